@@ -1,0 +1,1 @@
+"""Live topic profiles of everyone on a stream of short posts."""

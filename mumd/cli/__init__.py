@@ -1,0 +1,22 @@
+"""The mumd command. Each module here adds its commands, and imports heavy code only inside them."""
+
+import importlib
+import pkgutil
+import sys
+
+from mumd.cli.app import app
+from mumd.cli.output import complain
+from mumd.errors import MumdError
+
+
+def main() -> None:
+    for module in pkgutil.iter_modules(__path__):
+        importlib.import_module(f"{__name__}.{module.name}")
+    try:
+        app(prog_name="mumd")
+    except MumdError as error:
+        complain(str(error))
+        sys.exit(1)
+    except OSError as error:
+        complain(f"{error.strerror}: {error.filename}." if error.filename else f"{error}.")
+        sys.exit(1)

@@ -1,0 +1,73 @@
+"""The Typer application, and the decorator that turns groups of settings into flags."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, get_args, get_origin
+
+import typer
+
+from mumd.settings.base import Settings, flag_of
+
+app = typer.Typer(
+    help="Live topic profiles of everyone on a stream of short posts.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # its tracebacks print local variables: passwords and posts
+)
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+_CONFIG = typer.Option("--config", envvar="MUMD_CONFIG", help="A TOML file of settings.")
+
+
+@app.callback()
+def _root() -> None:
+    """Keeps the commands as subcommands, however few there are."""
+
+
+def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace each parameter typed as a group of settings by that group's flags."""
+    parameters = inspect.signature(command).parameters.values()
+    groups = {
+        parameter.name: parameter.annotation
+        for parameter in parameters
+        if inspect.isclass(parameter.annotation) and issubclass(parameter.annotation, Settings)
+    }
+
+    @functools.wraps(command)
+    def wrapper(config: Path | None, **arguments: Any) -> None:
+        loaded = {
+            name: group.load({field: arguments.pop(field) for field in group.model_fields}, config)
+            for name, group in groups.items()
+        }
+        command(**arguments, **loaded)
+
+    own = [p.replace(kind=inspect.Parameter.KEYWORD_ONLY) for p in parameters if p.name not in groups]
+    flags = [flag for group in groups.values() for flag in _flags(group)]
+    signature = inspect.Signature([*own, _parameter("config", Path, _CONFIG), *flags])
+    wrapper.__signature__ = signature  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {name: p.annotation for name, p in signature.parameters.items()}
+    return wrapper
+
+
+def _parameter(name: str, kind: Any, option: Any) -> inspect.Parameter:
+    annotation = Annotated[kind | None, option]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _flags(group: type[Settings]) -> Iterator[inspect.Parameter]:
+    """Flags arrive as text, so that pydantic alone judges a value, wherever it came from."""
+    for name, field in group.model_fields.items():
+        kinds = {field.annotation, *get_args(field.annotation)}
+        kind = bool if bool in kinds else list[str] if get_origin(field.annotation) is list else str
+        negation = f"/{flag_of('no_' + name)}" if field.default is True else ""
+        shown = not field.is_required() and kind is str and field.default is not None
+        option = typer.Option(
+            flag_of(name) + negation,
+            help=field.description,
+            metavar="N" if kinds & {int, float} else "PATH" if Path in kinds else None,
+            show_default=str(field.default) if shown else False,
+            rich_help_panel=group.__name__.removesuffix("Settings"),
+        )
+        yield _parameter(name, kind, option)

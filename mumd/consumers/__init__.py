@@ -1,0 +1,1 @@
+"""Sources: they yield batches of posts, and the positions that those batches reach."""

@@ -1,0 +1,1 @@
+"""The loop from a source to a commit, and the work that runs beside it."""
