@@ -1,0 +1,22 @@
+"""What the topics make of a batch of posts."""
+
+from dataclasses import dataclass
+
+from mumd.arrays import Floats, Ints, Mask
+
+NO_TOPIC = NO_STORY = -1
+
+
+@dataclass(frozen=True)
+class Scores:
+    topics: Ints  # posts × few, int32: topic ids, strongest first, then NO_TOPIC
+    weights: Floats  # posts × few, float32: 0 beside NO_TOPIC; a scored post's row adds up to 1
+    vectors: Floats  # posts × dimensions, float32
+    fit: Floats  # posts: how well the strongest topic explains the post, higher is better
+    unknown: Ints  # posts: how many of its tokens have no vector
+
+    @property
+    def scored(self) -> Mask:
+        """False for a post with no known word."""
+        scored: Mask = self.topics[:, 0] != NO_TOPIC
+        return scored

@@ -1,0 +1,82 @@
+"""What the model says of itself. These are stored as JSON, so readers need no model code.
+
+Times are seconds since 1970 by the posts' own clock, and None on a stream without dates.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Topic(Struct, frozen=True):
+    """An entry in the register. Its id is never reused, and the entry is never removed."""
+
+    id: int
+    label: str
+    words: list[str]
+    state: Literal["active", "dormant", "merged"] = "active"
+    merged_into: int | None = None  # the survivor, which may itself have merged since
+    parent: int | None = None  # the topic that it split or drifted from
+    born: float | None = None
+    recent: float = 0.0  # its percentage of the latest posts
+
+
+class Story(Struct, frozen=True):
+    id: int
+    label: str
+    words: list[str]
+    posts: int
+    authors: int
+    topics: list[int]  # those of its posts, commonest first
+    started: float | None
+    latest: float | None
+    active: bool = True
+
+
+class Trend(Struct, frozen=True):
+    kind: Literal["topic", "story"]
+    id: int
+    label: str
+    posts: int  # in the latest stretch of the stream
+    expected: float  # in that stretch, had it kept its earlier share
+    rise: float  # the rank's score
+
+
+class Series(Struct, frozen=True):
+    """The volume of one topic or story. Periods with no posts are left out."""
+
+    kind: Literal["topic", "story"]
+    id: int
+    times: list[float]  # each period's start
+    posts: list[int]
+
+
+class Timeline(Struct, frozen=True):
+    period: float = 0.0  # seconds
+    series: list[Series] = []
+
+
+class Group(Struct, frozen=True):
+    id: int
+    label: str
+    topics: list[int]  # those that set it apart, most telling first
+    share: float  # its percentage of the sampled users
+    members: list[str]  # the most typical
+    centre: dict[int, float]  # square roots of shares, by topic id
+
+
+class Regrouping(Struct, frozen=True):
+    """One fit of the groups, against the one before it."""
+
+    time: float | None
+    sizes: dict[int, int]  # sampled users, by group
+    flows: list[tuple[int, int, int]]  # from a group, to another, so many users
+
+
+class Event(Struct, frozen=True, omit_defaults=True):
+    # birth, merge, dormancy, waking, drift, trending, swap, swap_refused, retraining_failed, restore
+    kind: str
+    detail: str  # one sentence
+    topic: int | None = None
+    story: int | None = None
+    time: float | None = None
