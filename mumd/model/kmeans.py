@@ -1,0 +1,120 @@
+"""k-means++ by cosine or Euclidean distance, and the elbow of its heterogeneity."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from mumd.arrays import Floats, Ints
+
+_TRIALS = 12  # candidates for each new centre, of which the best is kept
+_CURVE_STEPS = 2  # each size starts from the one before, so it needs few
+_SHARP = 0.2  # an elbow is sharp if less than this share of the curve's fall comes after it
+
+
+def unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return scaled
+
+
+def sums_by(labels: Ints, points: Floats, count: int) -> Floats:
+    """count × dimensions: the sum of the points that bear each label."""
+    members = (np.ones(len(labels), points.dtype), labels, np.arange(len(labels) + 1))
+    sums: Floats = sparse.csc_array(members, shape=(count, len(labels))) @ points
+    return sums
+
+
+@dataclass(frozen=True)
+class Clusters:
+    centres: Floats  # clusters × dimensions
+    labels: Ints  # points
+    distances: Floats  # points: to their centre; the cosine distance, or the squared Euclidean
+
+
+@dataclass(frozen=True)
+class Curve:
+    sizes: Ints
+    heterogeneity: Floats  # the sum of squared distances at each size
+    centres: list[Floats]
+
+    @property
+    def elbow(self) -> int:
+        """The size at which the curve lies furthest below the line between its ends."""
+        line = np.interp(self.sizes, self.sizes[[0, -1]], self.heterogeneity[[0, -1]])
+        return int(self.sizes[np.argmax(line - self.heterogeneity)])
+
+    @property
+    def is_sharp(self) -> bool:
+        first, last = self.heterogeneity[[0, -1]]
+        return bool(np.interp(self.elbow, self.sizes, self.heterogeneity) - last <= _SHARP * (first - last))
+
+    def centres_at(self, size: int) -> Floats:
+        return self.centres[int(np.searchsorted(self.sizes, size))]
+
+
+class KMeans:
+    """Clusterings of one set of points (points × dimensions)."""
+
+    def __init__(self, points: Floats, seed: int, cosine: bool = True) -> None:
+        self._points = (unit(points) if cosine else points).astype(np.float32)
+        self._squares = np.einsum("ij,ij->i", self._points, self._points)
+        self._cosine = cosine
+        self._random = np.random.default_rng(seed)
+
+    def fit(self, size: int, steps: int = 20) -> Clusters:
+        """Gives fewer clusters than asked for if there are fewer distinct points."""
+        first = self._points[self._random.integers(len(self._points), size=1)]
+        return self.refine(self.grow(self.assign(first), size), steps)
+
+    def curve(self, largest: int) -> Curve:
+        """Tries every size up to 24, then ever fewer of them, up to `largest`."""
+        fits = [self.fit(1, 1)]
+        while (size := len(fits[-1].centres)) < largest:
+            fit = self.refine(self.grow(fits[-1], min(size + max(size // 12, 1), largest)), _CURVE_STEPS)
+            if len(fit.centres) <= size:
+                break
+            fits.append(fit)
+        power = 2 if self._cosine else 1
+        return Curve(
+            np.array([len(fit.centres) for fit in fits]),
+            np.array([np.sum(fit.distances**power, dtype=np.float64) for fit in fits]),
+            [fit.centres for fit in fits],
+        )
+
+    def assign(self, centres: Floats) -> Clusters:
+        distances = self._distances(centres)
+        labels = distances.argmin(1)
+        return Clusters(centres, labels, np.maximum(distances[np.arange(len(labels)), labels], 0))
+
+    def refine(self, centres: Floats, steps: int) -> Clusters:
+        """Lloyd's steps. A centre that is left with no point is dropped."""
+        clusters = self.assign(centres)
+        for _ in range(steps):
+            counts = np.bincount(clusters.labels).astype(np.float32)
+            means = sums_by(clusters.labels, self._points, len(counts))[counts > 0] / counts[counts > 0, None]
+            before, clusters = clusters, self.assign(unit(means) if self._cosine else means)
+            if np.array_equal(before.labels, clusters.labels):
+                break
+        return clusters
+
+    def grow(self, clusters: Clusters, size: int) -> Floats:
+        """The centres, with more added by greedy k-means++ until there are `size`."""
+        centres, nearest = list(clusters.centres), clusters.distances
+        while len(centres) < size and nearest.max() > 1e-5:
+            odds = np.cumsum(nearest, dtype=np.float64)
+            trials = self._points[np.searchsorted(odds, self._random.random(_TRIALS) * odds[-1])]
+            outcomes = np.clip(self._distances(trials).T.copy(), 0, nearest)
+            best = outcomes.sum(1).argmin()
+            centres.append(trials[best])
+            nearest = outcomes[best]
+        return np.array(centres)
+
+    def _distances(self, centres: Floats) -> Floats:
+        """points × centres"""
+        if self._cosine:
+            products: Floats = self._points @ centres.T
+            return np.subtract(1, products, out=products)
+        distances: Floats = self._points @ (-2 * centres.T)
+        distances += np.einsum("ij,ij->i", centres, centres)
+        distances += self._squares[:, None]
+        return distances

@@ -1,0 +1,43 @@
+"""The choices in which mumd's method and the published one differ."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults are mumd's; docs/topics.md gives the reasons."""
+
+    # word2vec
+    skip_gram: bool = False
+    dimensions: int = 96
+    window: int | None = None  # None: the whole post
+    sample: float = 1e-3
+    negative: int = 5
+    alpha: float = 0.1
+    min_count: int | None = None  # None: by the amount of text
+    epochs: int | None = None  # None: by the amount of text
+    # A post's vector: the plain sum of its words' input vectors, or weighted, centred and of unit length.
+    plain_sums: bool = False
+    # The mixture
+    pooling: float = 1.0  # 0: each topic has its own variances; 1: all share theirs
+    temperature: float = 4.0  # above 1, a post on two subjects counts towards both
+    life_cycle: bool = True
+
+
+MUM_PAPER = Recipe(
+    skip_gram=True,
+    dimensions=300,
+    window=5,
+    sample=0,
+    alpha=0.025,
+    min_count=5,
+    epochs=5,
+    plain_sums=True,
+    pooling=0,
+    temperature=1,
+    life_cycle=False,
+)
+
+
+def recipe_of(preset: str | None) -> Recipe:
+    return {None: Recipe(), "mum-paper": MUM_PAPER}[preset]
