@@ -1,0 +1,81 @@
+"""What the consumer and the producer share: how to connect, and what a failure means."""
+
+import logging
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from kafka import errors
+
+from mumd.errors import MumdError, Unavailable
+from mumd.settings.kafka import BrokerSettings
+
+# Long enough for a busy broker; short enough that a worker still answers SIGTERM promptly.
+ANSWER_MS = 5000
+
+_SETTINGS_AT_FAULT = (
+    errors.AuthorizationError,
+    errors.IncompatibleBrokerVersion,
+    errors.InconsistentGroupProtocolError,
+    errors.InvalidSessionTimeoutError,
+    errors.InvalidTopicError,
+    errors.SaslAuthenticationFailedError,
+    errors.UnsupportedSaslMechanismError,
+)
+
+
+class _LastConnectionFault(logging.Handler):
+    """kafka-python raises a bare timeout and only logs why. Its other logs may quote messages."""
+
+    cause = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if str(record.msg).startswith("Connection failed") and isinstance(record.args, tuple):
+            self.cause = str(record.args[0]).removeprefix("KafkaConnectionError: ")
+
+
+_last_fault = _LastConnectionFault()
+logging.getLogger("kafka").addHandler(_last_fault)
+logging.getLogger("kafka").propagate = False
+
+
+def client_options(settings: BrokerSettings) -> dict[str, Any]:
+    return {
+        "bootstrap_servers": settings.kafka,
+        "client_id": "mumd",
+        "bootstrap_timeout_ms": ANSWER_MS,
+        "reconnect_backoff_max_ms": 1000,
+        "metrics_enabled": False,
+        "security_protocol": settings.protocol,
+        "ssl_context": _tls_context(settings) if settings.protocol.endswith("SSL") else None,
+        "sasl_mechanism": settings.kafka_mechanism,
+        "sasl_plain_username": settings.kafka_user,
+        "sasl_plain_password": settings.password() if settings.kafka_user else None,
+    }
+
+
+def _tls_context(settings: BrokerSettings) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=settings.kafka_ca)
+        if settings.kafka_cert:
+            # Given no password, OpenSSL would stop and prompt for one.
+            context.load_cert_chain(settings.kafka_cert, settings.kafka_key, password="")
+    except ssl.SSLError as error:
+        raise MumdError(f"The Kafka certificates and key must be unencrypted PEM files: {error}.") from None
+    return context
+
+
+@contextmanager
+def explained(settings: BrokerSettings) -> Iterator[None]:
+    """Turn kafka-python's errors into a fault to mend or a fault to wait out."""
+    try:
+        yield
+    except _SETTINGS_AT_FAULT as error:
+        raise MumdError(f"Kafka at {settings.kafka} refused: {str(error).rstrip('.')}.") from None
+    except errors.KafkaError as error:
+        logged, _last_fault.cause = _last_fault.cause, ""
+        cause = (logged if logged and isinstance(error, errors.KafkaTimeoutError) else str(error)).rstrip(".")
+        if "CERTIFICATE_VERIFY_FAILED" in cause:
+            raise MumdError(f"Kafka at {settings.kafka} is not trusted (see --kafka-ca): {cause}.") from None
+        raise Unavailable(f"Kafka at {settings.kafka} is unavailable: {cause}.") from None

@@ -1,0 +1,119 @@
+"""A member of the consumer group, with joining and fetching as separate steps.
+
+kafka-python's `poll` does both, and sends a join again if it completed between two calls, so short
+polls rebalance for ever. Parting the steps takes its private names, which this file and stretch.py
+alone use. That is why its minor version is pinned.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from kafka import KafkaConsumer, TopicPartition
+from kafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from kafka.errors import KafkaError, KafkaTimeoutError, TopicAuthorizationFailedError
+from kafka.future import Future
+from kafka.structs import OffsetAndMetadata
+
+from mumd.consumers.kafka.connection import ANSWER_MS, client_options
+from mumd.consumers.kafka.stretch import Stretch, StretchRecords
+from mumd.settings.kafka import KafkaSettings
+
+WAIT_MS = 400  # the longest that a step blocks: the loop wants a sign of life twice a second
+GATHER_MS = 150  # the broker holds a fetch this long, so that a trickle does not commit post by post
+METADATA_MS = 3000  # how soon a recreated topic, a new partition or a silent cluster is noticed
+LEAVE_MS = 1000  # a goodbye only saves the others the session timeout
+STALLED_MS = 60_000  # a worker that draws no batch for this long gives its partitions up
+
+
+class Member(KafkaConsumer):  # type: ignore[misc]
+    def __init__(self, settings: KafkaSettings, group: str) -> None:
+        session_ms = int(settings.kafka_session_timeout * 1000)
+        options = client_options(settings)
+        try:
+            super().__init__(
+                **options,
+                group_id=group,
+                enable_auto_commit=False,
+                auto_offset_reset="none",
+                isolation_level="read_committed",
+                partition_assignment_strategy=[RoundRobinPartitionAssignor],
+                session_timeout_ms=session_ms,
+                heartbeat_interval_ms=session_ms // 10,
+                max_poll_interval_ms=STALLED_MS,
+                metadata_max_age_ms=METADATA_MS,
+                fetch_max_wait_ms=GATHER_MS,
+                fetch_min_bytes=512 * 1024,
+                fetch_max_bytes=8 * 1024 * 1024,
+            )
+        except KafkaError:
+            self._client.close()  # or each attempt would leave its thread behind
+            raise
+        # The option of this name never reaches the metadata request.
+        self._cluster.config["allow_auto_create_topics"] = False
+        self._fetcher.PartitionRecords = StretchRecords
+        self._joining: Future | None = None
+        self._mirroring: Future | None = None
+        self._mirrored: dict[TopicPartition, int] = {}
+        self.subscribe(settings.topic)
+
+    def refresh(self) -> None:
+        """Twice, since the first answer may be to a request that was already under way."""
+        for _ in range(2):
+            with suppress(TopicAuthorizationFailedError):
+                self._net.run(self._refresh)
+        if self._cluster.unauthorized_topics:
+            raise TopicAuthorizationFailedError(", ".join(self._cluster.unauthorized_topics))
+
+    async def _refresh(self) -> None:
+        await self._manager.wait_for(self._manager.call_soon(self._cluster.refresh_metadata), ANSWER_MS)
+
+    def is_out_of_touch(self) -> bool:
+        silence_ms = time.monotonic() * 1000 - self._cluster._last_successful_refresh_ms
+        return bool(silence_ms > METADATA_MS + ANSWER_MS)
+
+    def topic_id(self, topic: str) -> str | None:
+        """None when there is no such topic, and empty when the broker is too old to have ids."""
+        if self._cluster.partitions_for_topic(topic) is None:
+            return None
+        return str(self._cluster.topic_id(topic) or "")
+
+    def must_join(self) -> bool:
+        """Asking also tells the heartbeat that this worker has not stalled."""
+        self._coordinator.poll_heartbeat()
+        return self._joining is not None or bool(self._coordinator.need_rejoin())
+
+    def join(self) -> Iterator[None]:
+        """Join on kafka-python's own thread, and yield now and then until that is done."""
+        if self._joining is None:
+            self._joining = self._manager.call_soon(self._coordinator.ensure_active_group_async)
+        while not self._joining.is_done:
+            with suppress(KafkaTimeoutError):
+                self._net.run(self._manager.wait_for, self._joining, WAIT_MS)
+            yield
+        joined, self._joining = self._joining, None
+        if joined.failed():
+            raise joined.exception
+
+    def fetch(self) -> list[Stretch]:
+        self._fetcher.maybe_validate_positions()
+        self._fetcher.validate_offsets_if_needed()
+        fetched, idle = self._fetcher.fetch_records(2**31, timeout_ms=WAIT_MS)
+        if idle and not self._fetcher._completed_fetches:
+            time.sleep(GATHER_MS / 1000)
+        return [stretch for stretches in fetched.values() for stretch in stretches]
+
+    def mirror(self, offsets: dict[TopicPartition, int]) -> None:
+        """Tell Kafka how far Redis is, without waiting. Only lag monitors read this."""
+        refused = self._mirroring is not None and self._mirroring.failed()
+        if offsets and (offsets != self._mirrored or refused):
+            commits = {partition: OffsetAndMetadata(offset, "", -1) for partition, offset in offsets.items()}
+            self._mirrored, self._mirroring = offsets, self.commit_async(commits)
+
+    def leave(self, offsets: dict[TopicPartition, int]) -> None:
+        with suppress(KafkaError):
+            self.mirror(offsets)
+            if self._mirroring is not None:
+                self._net.run(self._manager.wait_for, self._mirroring, LEAVE_MS)
+        with suppress(KafkaError):
+            self.close(autocommit=False, timeout_ms=LEAVE_MS)

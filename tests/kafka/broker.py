@@ -1,0 +1,153 @@
+"""One Apache Kafka node on loopback, from Maven Central. The benchmarks use it too."""
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+import uuid
+from contextlib import closing, suppress
+from functools import cache
+from pathlib import Path
+
+from kafka import KafkaAdminClient, KafkaProducer, TopicPartition
+from kafka.errors import KafkaError
+
+VERSION = "4.1.1"
+USER, PASSWORD = "mumd", "open-sesame"
+POM = f"""<project><modelVersion>4.0.0</modelVersion>
+<groupId>mumd</groupId><artifactId>broker</artifactId><version>1</version>
+<dependencies><dependency>
+<groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>{VERSION}</version>
+</dependency></dependencies></project>"""
+# A broker that lives for a minute gains nothing from the optimising compiler.
+JAVA = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
+PROPERTIES = """
+process.roles=broker,controller
+node.id=1
+log.dirs={folder}/log
+listeners=PLAINTEXT://{address},SSL://{tls},SASL_SSL://{sasl},CONTROLLER://{controller}
+controller.listener.names=CONTROLLER
+controller.quorum.voters=1@{controller}
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
+ssl.keystore.type=PEM
+ssl.keystore.location={folder}/identity.pem
+ssl.truststore.type=PEM
+ssl.truststore.location={folder}/certificate.pem
+listener.name.ssl.ssl.client.auth=required
+sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512
+listener.name.sasl_ssl.plain.sasl.jaas.config={security}.plain.PlainLoginModule required user_{user}="{password}";
+listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config={security}.scram.ScramLoginModule required;
+offsets.topic.replication.factor=1
+offsets.topic.num.partitions=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+transaction.state.log.num.partitions=1
+group.initial.rebalance.delay.ms=0
+group.min.session.timeout.ms=1000
+broker.heartbeat.interval.ms=500
+broker.session.timeout.ms=3000
+log.cleaner.dedupe.buffer.size=2000000
+"""
+
+
+def missing_tool():
+    return next((tool for tool in ("java", "mvn", "openssl") if not shutil.which(tool)), None)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@cache
+def classpath():
+    folder = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "mumd-tests", f"kafka-{VERSION}")
+    listing = folder / "classpath"
+    if not listing.exists() or not all(Path(jar).exists() for jar in listing.read_text().split(os.pathsep)):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "pom.xml").write_text(POM)
+        goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath"
+        subprocess.run(["mvn", "-B", "-q", goal, f"-Dmdep.outputFile={listing}"], cwd=folder, check=True)
+    return listing.read_text()
+
+
+class Broker:
+    """Listens in plain text at `address`, for client certificates at `tls` and for SASL at `sasl`."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.address, self.tls, self.sasl, self.controller = (f"127.0.0.1:{free_port()}" for _ in range(4))
+        self.certificate, self.key = self.folder / "certificate.pem", self.folder / "key.pem"
+        self.properties = self.folder / "server.properties"
+        self.process = None
+
+    def __enter__(self):
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._make_certificate()
+        security = "org.apache.kafka.common.security"
+        self.properties.write_text(
+            PROPERTIES.format(**vars(self), security=security, user=USER, password=PASSWORD)
+        )
+        scram = f"SCRAM-SHA-512=[name={USER},password={PASSWORD}]"
+        options = ["-t", "bXVtZC10ZXN0LWJyb2tlcg", "-c", self.properties, "--add-scram", scram]
+        assert self._java("kafka.tools.StorageTool", "format", *options).wait() == 0, self._output()
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self):
+        self.process = self._java("kafka.Kafka", self.properties)
+        deadline = time.monotonic() + 120
+        while self.process.poll() is None and time.monotonic() < deadline:
+            with suppress(OSError), socket.create_connection(self.address.split(":")):
+                with suppress(KafkaError), self.admin():
+                    return
+            time.sleep(0.2)
+        self.kill()
+        raise RuntimeError(f"Kafka did not start: {self._output()}")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def admin(self):
+        return closing(KafkaAdminClient(bootstrap_servers=self.address))
+
+    def producer(self, **options):
+        return closing(KafkaProducer(bootstrap_servers=self.address, linger_ms=5, **options))
+
+    def create_topic(self, partitions=1, name=None):
+        name = name or f"posts-{uuid.uuid4().hex[:8]}"
+        with self.admin() as admin:
+            layout = {"num_partitions": partitions, "replication_factor": 1}
+            admin.create_topics({name: layout}, wait_for_metadata=True)
+        return name
+
+    def send(self, topic, values, partition=None, **options):
+        with self.producer(**options) as producer:
+            receipts = [producer.send(topic, value, partition=partition) for value in values]
+            return [receipt.get(60).offset for receipt in receipts]
+
+    def delete_before(self, topic, partition, offset):
+        """What retention does, at once."""
+        with self.admin() as admin:
+            admin.delete_records({TopicPartition(topic, partition): offset})
+
+    def _make_certificate(self):
+        """Self-signed, so one file is the broker's identity, a client's, and the authority for both."""
+        request = "openssl req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=mumd-test -addext"
+        files = ["-keyout", self.key, "-out", self.certificate]
+        subprocess.run(
+            [*request.split(), "subjectAltName=IP:127.0.0.1", *files], check=True, capture_output=True
+        )
+        (self.folder / "identity.pem").write_text(self.key.read_text() + self.certificate.read_text())
+
+    def _java(self, *arguments):
+        with (self.folder / "output").open("ab") as output:
+            return subprocess.Popen([*JAVA, "-cp", classpath(), *arguments], stdout=output, stderr=output)
+
+    def _output(self):
+        return (self.folder / "output").read_text()[-2000:]
