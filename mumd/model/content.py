@@ -14,7 +14,7 @@ _OTHER_SCRIPTS = ("ar", "bg", "el", "fa", "gu", "he", "hi", "ja", "ko", "ru", "u
 _EMPTY = r"^(@.*|\P{L}*|[\p{Latin}\p{Cyrillic}]|.?\p{Hiragana}|\p{Hiragana}.|\d+(am|pm|st|nd|rd|th)|[:;=].*)$"
 
 
-def is_content(words: Sequence[str]) -> Mask:
+def is_content(words: Sequence[str] | pl.Series) -> Mask:
     """False for stop words, @mentions, emoji and bare numbers."""
     column = pl.Series(words, dtype=pl.String)
     return ~(column.str.contains(_EMPTY) | column.is_in(_stop_words())).to_numpy()

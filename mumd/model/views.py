@@ -31,6 +31,7 @@ class Story(Struct, frozen=True):
     started: float | None
     latest: float | None
     active: bool = True
+    rise: float = 0.0  # the highest that it reached, as in Trend
 
 
 class Trend(Struct, frozen=True):
@@ -54,6 +55,7 @@ class Series(Struct, frozen=True):
 class Timeline(Struct, frozen=True):
     period: float = 0.0  # seconds
     series: list[Series] = []
+    undated: int = 0  # posts left out, as their dates were missing or far from their neighbours'
 
 
 class Group(Struct, frozen=True):

@@ -1,0 +1,120 @@
+"""Clusters of posts that use the same terms. One with several authors is a story.
+
+Each has a slot, which is used again once it has ended or merged. Time is counted in fresh posts alone, so
+neither batches, dates nor copies of a text change what is learned.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mumd.arrays import Floats, Ints, Keys, Mask
+from mumd.model.currents import tidying
+from mumd.model.currents.index import Index
+from mumd.model.currents.matching import HEAT_HALF_LIFE, match
+from mumd.model.currents.repeats import halve, repeats_table
+from mumd.model.currents.tables import Arrays, pack, records, unpack
+from mumd.model.currents.terms import Bags
+
+SLOTS = 4096
+ROUND = 1000  # fresh posts between two tidyings
+_HALF_LIFE = 5000  # fresh posts
+_LEAST_MASS = 0.7  # a lone post waits two rounds or more for company
+_FADED = 1 / 32  # of its peak: the story is over, and must not drift into another under the same id
+_FREQUENCY_POSTS = 200_000  # frequencies are halved at this total; they must outlast any story
+
+
+@dataclass(frozen=True)
+class Survey:
+    squares: Floats  # slots: the squared length of each cluster's term weights
+    top: Ints  # slots × TOP_TERMS: its heaviest terms, then NO_TERM
+    weights: Floats
+
+
+class Clusters:
+    def __init__(self) -> None:
+        self.index = Index()
+        self.learned = 0  # fresh posts in this round
+        self._table = records(
+            SLOTS, mass=np.float32, heat=np.float32, voices=np.uint64, peak=np.float32, lessons=np.int32
+        )
+        self._turns = repeats_table()
+        self._free: Ints = np.arange(SLOTS)
+        self._scratch, self._met = np.ones(SLOTS), np.empty(SLOTS + 1, np.uint16)
+
+    @property
+    def are_stories(self) -> Mask:
+        are_stories: Mask = np.bitwise_count(self._table["voices"]) >= 3
+        return are_stories
+
+    @property
+    def near_peak(self) -> Mask:
+        near_peak: Mask = 2 * self._table["mass"] > self._table["peak"]
+        return near_peak
+
+    def match(self, bags: Bags, rows: slice, authors: Keys, fresh: Mask) -> tuple[Ints, Mask]:
+        """Learns from the fresh ones among these rows, which must fit in the round.
+
+        Returns posts × 2 (its own cluster, and a story that it nearly joined; either may be NO_SLOT), and
+        whether each post was heard: neither a copy, nor one too many from its author.
+        """
+        authors, fresh = np.require(authors[rows], np.uint64, "CW"), fresh[rows]
+        found, heard = np.empty((len(authors), 2), np.int64), np.empty(len(authors), np.bool_)
+        state = (*self.index.arrays, self._table, self._turns, self._free)
+        posts = (bags.bounds[rows.start :], bags.codes, authors, fresh)
+        taken = match(*state, *posts, self.learned, self._scratch, self._met, found, heard)
+        self._free = self._free[taken:]
+        self.learned += int(np.count_nonzero(fresh))
+        return found, heard
+
+    def survey(self, wanted: Mask) -> Survey:
+        shape = (SLOTS, tidying.TOP_TERMS)
+        survey = Survey(np.zeros(SLOTS, np.float32), np.zeros(shape, np.uint32), np.zeros(shape, np.float32))
+        floors = np.where(wanted, np.float32(0), np.float32(np.inf))
+        tidying.survey(*self.index.arrays, floors, survey.squares, survey.top, survey.weights)
+        return survey
+
+    def fade(self) -> Ints:
+        """Starts the next round. Returns the slots of the clusters that end."""
+        table, keep = self._table, 0.5 ** (ROUND / _HALF_LIFE)
+        table["peak"] = np.maximum(table["peak"], table["mass"])
+        table["heat"] *= 0.5 ** (ROUND / HEAT_HALF_LIFE)
+        table["mass"] *= keep
+        masses = table["mass"].copy()
+        least = max(_LEAST_MASS, np.partition(masses, ROUND)[ROUND])  # the next round needs its free slots
+        ending = (masses <= least) | (masses < _FADED * table["peak"])
+        ended = np.flatnonzero(ending & (masses > 0))
+        table[ended], masses[ending] = 0, np.inf
+        tidying.forget(*self.index.arrays, masses, keep)
+        self._free, self.learned = np.flatnonzero(ending), 0
+        halve(self._turns)
+        if self.index.totals["posts"][0] > _FREQUENCY_POSTS:
+            self.index.halve_frequencies()
+        return ended
+
+    def merge(self) -> tuple[Survey, Ints, Ints]:
+        """Returns the terms of the clusters that grew, the slots that merged, and those they merged into."""
+        table, index = self._table, self.index
+        masses = table["mass"].copy()
+        grew = (table["lessons"] > 0) & (masses > 1)
+        survey, candidates, into = self.survey(grew), np.flatnonzero(grew), np.arange(SLOTS)
+        candidates = candidates[np.argsort(-masses[candidates], kind="stable")]
+        state = (index.terms, index.slots, index.counts, index.totals, masses)
+        dots = np.empty(SLOTS, np.float32)
+        tidying.merge(*state, survey.squares, survey.top, survey.weights, candidates, dots, into)
+        merged = np.flatnonzero(into != np.arange(SLOTS))
+        into = into[into[merged]]  # two of equal mass can form a chain
+        np.add.at(table["mass"], into, table["mass"][merged])
+        np.add.at(table["heat"], into, table["heat"][merged])
+        np.bitwise_or.at(table["voices"], into, table["voices"][merged])
+        table[merged], table["lessons"] = 0, 0  # their slots are free once their terms are forgotten
+        return survey, merged, into
+
+    def save(self) -> Arrays:
+        progress = {"free": self._free.astype(np.uint16), "learned": np.array([self.learned])}
+        return pack("clusters", self._table) | pack("turns", self._turns) | progress
+
+    def restore(self, arrays: Arrays) -> None:
+        unpack("clusters", self._table, arrays)
+        unpack("turns", self._turns, arrays)
+        self._free, self.learned = arrays["free"].astype(np.int64), int(arrays["learned"][0])

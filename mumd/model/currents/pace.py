@@ -1,0 +1,52 @@
+"""Reads the stream's pace from its dates, and tells which dates can be believed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mumd.arrays import Floats
+
+_STRETCH = 6 * 3600.0  # seconds: the half-life of "lately",
+_FEWEST_POSTS = 100  # unless that is too few posts to tell a rise from chance,
+_MOST_POSTS = 1_000_000  # or minutes would do
+_UNDATED_POSTS = 1000  # the half-life where there are no dates
+_LAG = 64  # posts over which the pace is measured, which evens out small disorder
+_NEIGHBOURS = 8
+_STRAY = 30 * 86400.0  # seconds from its neighbours, beyond their own spread, that make a date a mistake
+
+
+@dataclass(frozen=True)
+class Moments:
+    times: Floats  # posts: NaN where the date is missing or a mistake
+    ticks: Floats  # posts: the half-lives of "lately" that pass with each
+
+
+class Pace:
+    def __init__(self) -> None:
+        self.latest: Floats = np.zeros(0)  # the dates of the last few posts
+
+    def read(self, times: Floats) -> Moments:
+        moments = Moments(np.full(len(times), np.nan), np.full(len(times), 1 / _UNDATED_POSTS))
+        dated = np.isfinite(times)
+        if dated.any():
+            moments.times[dated], moments.ticks[dated] = self._read_dated(times[dated])
+        return moments
+
+    def _read_dated(self, times: Floats) -> tuple[Floats, Floats]:
+        if not len(self.latest):
+            self.latest = np.full(_LAG + _NEIGHBOURS, np.median(times[: _NEIGHBOURS + 1]))
+        dates = np.concatenate([self.latest, times])
+        self.latest = dates[len(times) :].copy()
+        clock = _middle(_middle(dates, 1), 3)  # nearly the median of each nine
+        gaps = np.abs(clock[_LAG:] - clock[:-_LAG]) / _LAG
+        some = np.sort(dates[:: len(dates) // _LAG])
+        spread = some[-len(some) // 4] - some[len(some) // 4]
+        believed = np.where(np.abs(times - clock[_LAG:]) < _STRAY + 10 * spread, times, np.nan)
+        return believed, np.clip(gaps / _STRETCH, 1 / _MOST_POSTS, 1 / _FEWEST_POSTS)
+
+
+def _middle(values: Floats, step: int) -> Floats:
+    """The median of each three values that stand `step` apart."""
+    first, second, third = values[: -2 * step], values[step:-step], values[2 * step :]
+    middle: Floats = np.maximum(np.minimum(first, second), np.minimum(np.maximum(first, second), third))
+    return middle

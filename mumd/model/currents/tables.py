@@ -1,0 +1,40 @@
+"""Record arrays and mostly empty arrays, to and from the plain numeric arrays of a Part."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Records = NDArray[np.void]
+Arrays = dict[str, NDArray[Any]]
+
+
+def records(size: int, **fields: type) -> Records:
+    return np.zeros(size, np.dtype(list(fields.items()), align=True))
+
+
+def pack(name: str, table: NDArray[Any]) -> Arrays:
+    """A copy of the table that spends one bit on each zero."""
+    if table.dtype.names:
+        return {k: v for field in table.dtype.names for k, v in pack(f"{name}.{field}", table[field]).items()}
+    used = table != 0
+    return {name: table[used], f"{name}.used": np.packbits(used)}
+
+
+def unpack(name: str, table: NDArray[Any], arrays: Arrays) -> None:
+    """Overwrites a table of the shape that was packed."""
+    if table.dtype.names:
+        for field in table.dtype.names:
+            unpack(f"{name}.{field}", table[field], arrays)
+        return
+    table[...] = 0
+    table[np.unpackbits(arrays[f"{name}.used"], count=table.size).reshape(table.shape) > 0] = arrays[name]
+
+
+def grown(table: NDArray[Any], rows: int) -> NDArray[Any]:
+    """The table itself if it has that many rows, or else a copy with room to spare."""
+    if rows <= len(table):
+        return table
+    larger = np.zeros((2 * rows, *table.shape[1:]), table.dtype)
+    larger[: len(table)] = table
+    return larger
