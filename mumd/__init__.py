@@ -1,1 +1,22 @@
 """Live topic profiles of everyone on a stream of short posts."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from mumd.errors import MumdError
+
+if TYPE_CHECKING:
+    from mumd.daemon.api import replay
+    from mumd.state.reader import Profiles
+    from mumd.state.replies import Profile
+
+__all__ = ["MumdError", "Profile", "Profiles", "replay"]
+
+# Loaded on first use, so that a reader never pays for the daemon.
+_HOMES = {"Profile": "mumd.state.replies", "Profiles": "mumd.state.reader", "replay": "mumd.daemon.api"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mumd' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)

@@ -5,6 +5,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from mumd.model.views import Event, Topic
+
 
 @dataclass(frozen=True)
 class Part:
@@ -12,3 +14,16 @@ class Part:
 
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Publication:
+    """What has changed in the model since the last commit."""
+
+    parts: dict[str, Part] = field(default_factory=dict)
+    register: list[Topic] = field(default_factory=list)
+    views: dict[str, object] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+    new_epoch: bool = False
+    clock: float | None = None
+    next_story: int = 0

@@ -1,9 +1,12 @@
 """Where the state is kept."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, Self
 
 from pydantic import Field, SecretStr, field_validator
 
+from mumd.errors import MumdError
 from mumd.settings.base import Settings
 
 
@@ -15,6 +18,16 @@ class StateSettings(Settings):
     namespace: str = Field(
         "mumd", pattern=r"^[A-Za-z0-9_.-]{1,64}$", description="The prefix of every Redis key."
     )
+
+    @classmethod
+    def load(cls, flags: Mapping[str, Any], config: Path | None = None) -> Self:
+        """The flag --state also overrides a Redis URL that a variable or the file gives."""
+        settings = super().load(flags, config)
+        if flags.get("state") is None:
+            return settings
+        if flags.get("redis") is not None:
+            raise MumdError("Give --state or --redis, not both.")
+        return settings.model_copy(update={"redis": None})
 
     @field_validator("redis")
     @classmethod

@@ -1,0 +1,54 @@
+"""Finds stored profiles by id or handle, or walks through them all."""
+
+from collections.abc import Iterator, Sequence
+
+from mumd.state.catalogue import Catalogue, ProfileTable
+from mumd.state.meta import Meta
+from mumd.state.store import Command, Store
+
+_STEP = 5000  # users in one call, so that none holds the server for long
+
+
+class Lookup:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._ask_version: Command = ("HMGET", store.keys.meta, "uuid", "format", "catalogue")
+        self._cached: tuple[object, Catalogue] | None = None
+
+    def catalogue(self, version: object = None) -> Catalogue:
+        """A catalogue read after some profiles knows all of their topics."""
+        version = version or self.store.one(*self._ask_version)
+        if not self._cached or self._cached[0] != version:
+            Meta.read(self.store)  # refuses another format
+            self._cached = (version, Catalogue.read(self.store))
+        return self._cached[1]
+
+    def find(self, names: Sequence[str]) -> tuple[list[int], ProfileTable, Catalogue]:
+        """Which of the names are known, and their profiles. An exact id wins over a handle."""
+        users = [name.encode(errors="replace") for name in names]
+        values, version = self._fields(self.store.keys.profiles, users)
+        if missing := [row for row, value in enumerate(values) if value is None]:
+            bare = [users[row].removeprefix(b"@") for row in missing]
+            owners = self._fields(self.store.keys.handles, [name.lower() for name in bare])[0]
+            guesses = [
+                guess for o, name in zip(owners, bare, strict=True) for guess in (name.lower(), o or name)
+            ]
+            found, version = self._fields(self.store.keys.profiles, guesses)
+            for index, value in enumerate(found):
+                if value:
+                    users[missing[index // 2]], values[missing[index // 2]] = guesses[index], value
+        known = [row for row, value in enumerate(values) if value]
+        catalogue = self.catalogue(version)
+        table = catalogue.table([users[row].decode() for row in known], [value for value in values if value])
+        return known, table, catalogue
+
+    def _fields(self, key: str, fields: list[bytes]) -> tuple[list[bytes | None], object]:
+        calls = [("HMGET", key, *fields[at : at + _STEP]) for at in range(0, len(fields), _STEP)]
+        *pages, version = self.store.ask(*calls, self._ask_version)
+        return [value for page in pages for value in page], version
+
+    def walk(self) -> Iterator[tuple[ProfileTable, Catalogue]]:
+        """Every profile, a few thousand at a time. Later tables may have other topics than earlier ones."""
+        for page in self.store.scan(self.store.keys.profiles):
+            catalogue = self.catalogue()
+            yield catalogue.table([user.decode() for user in page[::2]], page[1::2]), catalogue

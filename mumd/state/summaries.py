@@ -1,0 +1,119 @@
+"""The stream as a whole: its counts, topics, stories, groups and events."""
+
+from collections import defaultdict
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+
+from mumd.model.views import Event, Story
+from mumd.state.lease import live_workers
+from mumd.state.lookup import Lookup
+from mumd.state.meta import Meta
+from mumd.state.namespace import DAY
+from mumd.state.replies import GroupSummary, PostCounts, Status, StorySummary, TopicSummary, moment
+from mumd.state.store import Store, as_dict
+
+T = TypeVar("T")
+
+
+def read_view(store: Store, name: str, kind: type[T], missing: T) -> T:
+    stored = store.one("HGET", store.keys.views, name)
+    return msgspec.json.decode(stored, type=kind) if stored else missing
+
+
+def read_examples(store: Store) -> dict[str, tuple[int, str]]:
+    """Post id -> its story and author."""
+    stored = as_dict(store.one("HGETALL", store.keys.examples))
+    return {post.decode(): msgspec.json.decode(value, type=tuple[int, str]) for post, value in stored.items()}
+
+
+def status(lookup: Lookup) -> Status:
+    store, keys = lookup.store, lookup.store.keys
+    reply, waiting, users, workers = store.ask(
+        ("MULTI",),
+        ("HGETALL", keys.meta),
+        ("HLEN", keys.waiting),
+        ("HLEN", keys.profiles),
+        ("HGETALL", keys.workers),
+        ("EXEC",),
+    )[-1]
+    meta, catalogue = Meta(reply, store), lookup.catalogue()
+    half_life = meta.number("half_life")
+    return Status(
+        posts=PostCounts(meta.count("read"), meta.count("scored"), waiting, dict(meta.counts("skipped"))),
+        users=users,
+        topics=sum(topic.state == "active" for topic in catalogue.register.values()),
+        groups=len(catalogue.groups),
+        notices=dict(meta.counts("notices")),
+        epoch=meta.count("epoch"),
+        clock=moment(meta.number("clock")),
+        updated=moment(meta.number("updated")),
+        half_life_days=half_life and half_life / DAY,
+        workers=list(live_workers(workers).values()),
+    )
+
+
+def topics(lookup: Lookup, merged: bool) -> list[TopicSummary]:
+    volumes = np.frombuffer(Meta.read(lookup.store).fields.get("volumes", b""), "<f8")
+    catalogue = lookup.catalogue()
+    summed = np.bincount(catalogue.columns[: len(volumes)], volumes, len(catalogue.topics))
+    posts = dict(zip(catalogue.topics.tolist(), summed.astype(float).tolist(), strict=True))
+    total = sum(posts.values()) or 1.0
+    summaries = [
+        TopicSummary(
+            id=id,
+            label=catalogue.labels[id],
+            words=topic.words,
+            posts=posts.get(id, 0.0),
+            share=100 * posts.get(id, 0.0) / total,
+            recent=topic.recent,
+            state=topic.state,
+            merged_into=topic.merged_into,
+            parent=topic.parent,
+            born=moment(topic.born),
+        )
+        for id, topic in catalogue.register.items()
+        if merged or id in posts
+    ]
+    return sorted(summaries, key=lambda topic: -topic.posts)
+
+
+def stories(lookup: Lookup) -> list[StorySummary]:
+    stored = read_view(lookup.store, "stories", list[Story], [])
+    catalogue, examples = lookup.catalogue(), defaultdict(list)
+    for post, (story, _) in sorted(read_examples(lookup.store).items()):
+        examples[story].append(post)
+    summaries = [
+        StorySummary(
+            id=story.id,
+            label=story.label,
+            words=story.words,
+            posts=story.posts,
+            authors=story.authors,
+            topics=list(dict.fromkeys(map(catalogue.survivor, story.topics))),
+            started=moment(story.started),
+            latest=moment(story.latest),
+            active=story.active,
+            examples=examples[story.id],
+        )
+        for story in stored
+    ]
+    return sorted(summaries, key=lambda story: -story.posts)
+
+
+def groups(lookup: Lookup) -> list[GroupSummary]:
+    catalogue = lookup.catalogue()
+    summaries = []
+    for group in sorted(catalogue.groups, key=lambda group: -group.share):
+        # Read afresh, so that a user who was forgotten since the fit is not named.
+        members = lookup.find(group.members)[1]
+        names = [handle or user for user, handle in zip(members.users, members.handles, strict=True)]
+        telling = list(dict.fromkeys(map(catalogue.survivor, group.topics)))
+        summaries.append(GroupSummary(group.id, group.label, group.share, telling, names))
+    return summaries
+
+
+def events(store: Store, count: int) -> list[Event]:
+    entries = store.one("XREVRANGE", store.keys.events, "+", "-", "COUNT", count)
+    return [msgspec.json.decode(as_dict(fields)[b"json"], type=Event) for _, fields in reversed(entries)]

@@ -1,0 +1,81 @@
+"""The packed form of a profile: 16-byte cells, so that a whole batch decodes as one array.
+
+A header, then an entry for each topic that the user has touched, then the handle padded with zeros.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mumd.arrays import Floats, Ints, bounds_of, spans
+
+CELL = 16
+_HEADER = np.dtype([("posts", "<u4"), ("entries", "<u4"), ("latest", "<f8")])
+_ENTRY = np.dtype([("topic", "<u4"), ("recent", "<f4"), ("lifetime", "<f8")])
+_NOBODY = np.array((0, 0, np.nan), _HEADER).tobytes()
+
+
+def pad(handle: bytes) -> bytes:
+    return handle + bytes(-len(handle) % CELL)
+
+
+def unpad(tail: bytes) -> bytes:
+    return tail.rstrip(b"\0")
+
+
+@dataclass(frozen=True)
+class Sums:
+    """Some users' summed responsibilities. The entries of all the users lie end to end."""
+
+    posts: Ints
+    latest: Floats  # the time against which `recent` has decayed; NaN if no post had a date
+    tails: list[bytes]  # padded handles
+    lengths: Ints  # entries for each user
+    topics: Ints
+    lifetime: Floats
+    recent: Floats
+
+    @property
+    def rows(self) -> Ints:
+        """The user of each entry."""
+        return np.repeat(np.arange(len(self.posts), dtype=np.int32), self.lengths)
+
+    @classmethod
+    def unpack(cls, values: Sequence[bytes | None]) -> "Sums":
+        """A missing value is a user with no posts."""
+        packed = [value or _NOBODY for value in values]
+        joined = b"".join(packed)
+        bounds = bounds_of(np.fromiter(map(len, packed), np.int64, len(packed)) // CELL)
+        cells = np.frombuffer(joined, np.complex128)  # plain 16-byte items gather faster than records
+        headers = cells[bounds[:-1]].view(_HEADER)
+        lengths = headers["entries"].astype(np.int64)
+        entries = cells[spans(bounds[:-1] + 1, lengths)].view(_ENTRY)
+        tail_starts = bounds[:-1] + 1 + lengths
+        tails = [b""] * len(packed)
+        if (tail_starts < bounds[1:]).any():
+            tails = _cut(joined, tail_starts, bounds[1:])
+        posts, topics = headers["posts"].astype(np.int64), entries["topic"].astype(np.int32)
+        return cls(posts, headers["latest"], tails, lengths, topics, entries["lifetime"], entries["recent"])
+
+    def pack(self) -> list[bytes]:
+        bounds = bounds_of(self.lengths + 1)
+        cells = np.empty(bounds[-1], _ENTRY)
+        at = spans(bounds[:-1] + 1, self.lengths)
+        cells["topic"][at], cells["recent"][at], cells["lifetime"][at] = (
+            self.topics,
+            self.recent,
+            self.lifetime,
+        )
+        headers, at = cells.view(_HEADER), bounds[:-1]
+        headers["posts"][at], headers["entries"][at], headers["latest"][at] = (
+            self.posts,
+            self.lengths,
+            self.latest,
+        )
+        values = _cut(cells.tobytes(), bounds[:-1], bounds[1:])
+        return list(map(bytes.__add__, values, self.tails)) if any(self.tails) else values
+
+
+def _cut(joined: bytes, starts: Ints, ends: Ints) -> list[bytes]:
+    return [joined[a:b] for a, b in zip((starts * CELL).tolist(), (ends * CELL).tolist(), strict=True)]
