@@ -32,6 +32,7 @@ class Story(Struct, frozen=True):
     latest: float | None
     active: bool = True
     rise: float = 0.0  # the highest that it reached, as in Trend
+    peaked: float | None = None  # when it did so
 
 
 class Trend(Struct, frozen=True):

@@ -10,17 +10,17 @@ import numpy as np
 
 from mumd.arrays import Floats, Ints, Keys, Mask
 from mumd.model.currents import tidying
-from mumd.model.currents.index import Index
-from mumd.model.currents.matching import HEAT_HALF_LIFE, match
+from mumd.model.currents.index import WIDTH, Index
+from mumd.model.currents.matching import DOUBT, match
 from mumd.model.currents.repeats import halve, repeats_table
-from mumd.model.currents.tables import Arrays, pack, records, unpack
-from mumd.model.currents.terms import Bags
+from mumd.model.currents.tables import Arrays, clear, pack, records, unpack
+from mumd.model.currents.terms import MOST_TERMS, Bags
 
 SLOTS = 4096
 ROUND = 1000  # fresh posts between two tidyings
 _HALF_LIFE = 5000  # fresh posts
-_LEAST_MASS = 0.7  # a lone post waits two rounds or more for company
-_FADED = 1 / 32  # of its peak: the story is over, and must not drift into another under the same id
+_LEAST_MASS = 0.8  # a lone post waits at least a round for company
+_FADED = 1 / 16  # of its peak: the story is over, and must not drift into another under the same id
 _FREQUENCY_POSTS = 200_000  # frequencies are halved at this total; they must outlast any story
 
 
@@ -40,7 +40,7 @@ class Clusters:
         )
         self._turns = repeats_table()
         self._free: Ints = np.arange(SLOTS)
-        self._scratch, self._met = np.ones(SLOTS), np.empty(SLOTS + 1, np.uint16)
+        self._odds, self._rivals = np.ones(SLOTS), np.empty(MOST_TERMS * WIDTH + 1, np.uint16)
 
     @property
     def are_stories(self) -> Mask:
@@ -60,9 +60,10 @@ class Clusters:
         """
         authors, fresh = np.require(authors[rows], np.uint64, "CW"), fresh[rows]
         found, heard = np.empty((len(authors), 2), np.int64), np.empty(len(authors), np.bool_)
-        state = (*self.index.arrays, self._table, self._turns, self._free)
+        state = (self.index.terms, self.index.used, self.index.totals, self._table, self._turns, self._free)
         posts = (bags.bounds[rows.start :], bags.codes, authors, fresh)
-        taken = match(*state, *posts, self.learned, self._scratch, self._met, found, heard)
+        shrink = (1 / (self._table["mass"].astype(np.float64) + DOUBT)).astype(np.float32)
+        taken = match(*state, *posts, shrink, self._odds, self._rivals, found, heard)
         self._free = self._free[taken:]
         self.learned += int(np.count_nonzero(fresh))
         return found, heard
@@ -71,25 +72,30 @@ class Clusters:
         shape = (SLOTS, tidying.TOP_TERMS)
         survey = Survey(np.zeros(SLOTS, np.float32), np.zeros(shape, np.uint32), np.zeros(shape, np.float32))
         floors = np.where(wanted, np.float32(0), np.float32(np.inf))
-        tidying.survey(*self.index.arrays, floors, survey.squares, survey.top, survey.weights)
+        index = self.index
+        tidying.survey(
+            index.terms, index.in_use, index.posts, floors, survey.squares, survey.top, survey.weights
+        )
         return survey
 
     def fade(self) -> Ints:
         """Starts the next round. Returns the slots of the clusters that end."""
-        table, keep = self._table, 0.5 ** (ROUND / _HALF_LIFE)
+        table, index, keep = self._table, self.index, 0.5 ** (ROUND / _HALF_LIFE)
         table["peak"] = np.maximum(table["peak"], table["mass"])
-        table["heat"] *= 0.5 ** (ROUND / HEAT_HALF_LIFE)
+        table["heat"] /= index.totals["warmth"][0]
+        index.totals["warmth"] = 1
         table["mass"] *= keep
         masses = table["mass"].copy()
-        least = max(_LEAST_MASS, np.partition(masses, ROUND)[ROUND])  # the next round needs its free slots
+        least = max(_LEAST_MASS, np.sort(masses)[ROUND])  # the next round needs its free slots
         ending = (masses <= least) | (masses < _FADED * table["peak"])
         ended = np.flatnonzero(ending & (masses > 0))
-        table[ended], masses[ending] = 0, np.inf
-        tidying.forget(*self.index.arrays, masses, keep)
+        clear(table, ended)
+        masses[ending] = np.inf
+        index.totals["used"] = tidying.forget(index.terms, index.in_use, masses, keep)
         self._free, self.learned = np.flatnonzero(ending), 0
         halve(self._turns)
-        if self.index.totals["posts"][0] > _FREQUENCY_POSTS:
-            self.index.halve_frequencies()
+        if index.posts > _FREQUENCY_POSTS:
+            index.halve_frequencies()
         return ended
 
     def merge(self) -> tuple[Survey, Ints, Ints]:
@@ -99,15 +105,16 @@ class Clusters:
         grew = (table["lessons"] > 0) & (masses > 1)
         survey, candidates, into = self.survey(grew), np.flatnonzero(grew), np.arange(SLOTS)
         candidates = candidates[np.argsort(-masses[candidates], kind="stable")]
-        state = (index.terms, index.slots, index.counts, index.totals, masses)
-        dots = np.empty(SLOTS, np.float32)
-        tidying.merge(*state, survey.squares, survey.top, survey.weights, candidates, dots, into)
+        state = (index.terms, index.posts, masses, table["peak"].copy(), np.sqrt(survey.squares))
+        dots = np.zeros(SLOTS, np.float32)
+        tidying.merge(*state, survey.top, survey.weights, candidates, dots, into)
         merged = np.flatnonzero(into != np.arange(SLOTS))
         into = into[into[merged]]  # two of equal mass can form a chain
         np.add.at(table["mass"], into, table["mass"][merged])
         np.add.at(table["heat"], into, table["heat"][merged])
         np.bitwise_or.at(table["voices"], into, table["voices"][merged])
-        table[merged], table["lessons"] = 0, 0  # their slots are free once their terms are forgotten
+        clear(table, merged)  # their slots are free once their terms are forgotten
+        table["lessons"] = 0
         return survey, merged, into
 
     def save(self) -> Arrays:

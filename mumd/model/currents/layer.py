@@ -17,7 +17,7 @@ from mumd.model.scores import Scores
 from mumd.model.views import Event, Story, Timeline, Trend
 
 _MOST_TRENDS = 100
-_TURN_POSTS = 1000  # after so many posts, an author's count of turns in a topic is halved
+_TURN_POSTS = 2500  # after so many posts, an author's count of turns in a topic is halved
 _TOPIC_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -32,7 +32,7 @@ class Currents:
 
     @property
     def next_story(self) -> int:
-        return self._stories.next_id
+        return self._stories.catalogue.next_id
 
     def learn(self, posts: Posts, scores: Scores, now: float | None) -> Ints:
         """Each post's story, or NO_STORY."""
@@ -41,7 +41,7 @@ class Currents:
         outcome = self._stories.learn(posts, fresh, topics, moments)
         self._volumes.add(moments.times, topics, outcome.ids, outcome.merges)
         if self._volumes.is_full:
-            self._volumes.settle(self._stories.remembered())
+            self._volumes.settle(self._stories.catalogue.remembered())
         heard = self._count_topics(posts, fresh, topics, moments)
         columns = (topics, scores.fit, scores.unknown, np.diff(posts.bounds), moments.times)
         for event in outcome.events + self._drift.watch(*(column[heard] for column in columns)):
@@ -53,10 +53,10 @@ class Currents:
         return self._stories.assign(posts)
 
     def stories(self) -> list[Story]:
-        return self._stories.listed()
+        return self._stories.catalogue.listed()
 
     def timeline(self) -> Timeline:
-        self._volumes.settle(self._stories.remembered())
+        self._volumes.settle(self._stories.catalogue.remembered())
         return self._volumes.view({story.id for story in self.stories()})
 
     def trending(self, topic_labels: dict[int, str]) -> list[Trend]:
@@ -66,7 +66,7 @@ class Currents:
             for topic, posts, expected, rise in self._topic_rises.rising()
             if topic in topic_labels
         ]
-        return sorted(topics + self._stories.trends(), key=lambda trend: -trend.rise)[:_MOST_TRENDS]
+        return sorted(topics + self._stories.catalogue.trends(), key=lambda trend: -trend.rise)[:_MOST_TRENDS]
 
     def take_events(self) -> list[Event]:
         events, self._events = self._events, []
@@ -83,14 +83,14 @@ class Currents:
         while start < len(posts):
             rows = slice(start, min(len(posts), start + _TURN_POSTS - self._posts % _TURN_POSTS))
             heard[rows] = fresh[rows] & (count_repeats(self._turns, pairs[rows]) < TURNS)
-            self._topic_rises.count(topics[rows], heard[rows], moments.ticks[rows])
+            self._topic_rises.count(topics[rows], heard[rows], moments[rows])
             start, self._posts = rows.stop, self._posts + rows.stop - start
             if not self._posts % _TURN_POSTS:
                 halve(self._turns)
         return heard
 
     def save(self) -> dict[str, Part]:
-        self._volumes.settle(self._stories.remembered())
+        self._volumes.settle(self._stories.catalogue.remembered())
         arrays = pack("texts", self._texts) | pack("turns", self._turns) | self._topic_rises.save("rises")
         return {
             "stories": self._stories.save(),
@@ -104,7 +104,7 @@ class Currents:
         """New stories get ids from `next_story` up, even if the parts are older than that."""
         currents, arrays = Currents(lexicon, seed), parts["trending"].arrays
         currents._stories.restore(parts["stories"])
-        currents._stories.next_id = max(next_story, currents.next_story)
+        currents._stories.catalogue.next_id = max(next_story, currents.next_story)
         currents._volumes.restore(parts["timeline"])
         currents._drift.restore(parts["drift"])
         currents._topic_rises.restore("rises", arrays)

@@ -1,5 +1,6 @@
 """Reads the stream's pace from its dates, and tells which dates can be believed."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,9 @@ _STRAY = 30 * 86400.0  # seconds from its neighbours, beyond their own spread, t
 class Moments:
     times: Floats  # posts: NaN where the date is missing or a mistake
     ticks: Floats  # posts: the half-lives of "lately" that pass with each
+
+    def __getitem__(self, rows: slice) -> "Moments":
+        return Moments(self.times[rows], self.ticks[rows])
 
 
 class Pace:
@@ -43,6 +47,10 @@ class Pace:
         spread = some[-len(some) // 4] - some[len(some) // 4]
         believed = np.where(np.abs(times - clock[_LAG:]) < _STRAY + 10 * spread, times, np.nan)
         return believed, np.clip(gaps / _STRETCH, 1 / _MOST_POSTS, 1 / _FEWEST_POSTS)
+
+
+def known(time: float) -> float | None:
+    return None if math.isnan(time) else time
 
 
 def _middle(values: Floats, step: int) -> Floats:

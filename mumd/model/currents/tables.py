@@ -5,12 +5,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mumd.arrays import Ints
+
 Records = NDArray[np.void]
 Arrays = dict[str, NDArray[Any]]
 
+_CACHE_LINE = 64
 
-def records(size: int, **fields: type) -> Records:
+
+def records(size: int, **fields: Any) -> Records:
     return np.zeros(size, np.dtype(list(fields.items()), align=True))
+
+
+def clear(table: NDArray[Any], rows: Ints) -> None:
+    """Zeroes whole rows, many times faster than numpy does field by field."""
+    table.view(np.uint8).reshape(len(table), -1)[rows] = 0
 
 
 def pack(name: str, table: NDArray[Any]) -> Arrays:
@@ -32,9 +41,11 @@ def unpack(name: str, table: NDArray[Any], arrays: Arrays) -> None:
 
 
 def grown(table: NDArray[Any], rows: int) -> NDArray[Any]:
-    """The table itself if it has that many rows, or else a copy with room to spare."""
+    """The table itself if it has that many rows, or else a copy with room to spare that starts on a cache line."""
     if rows <= len(table):
         return table
-    larger = np.zeros((2 * rows, *table.shape[1:]), table.dtype)
+    memory = np.zeros(2 * rows * table.itemsize + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    larger = memory[start : start - _CACHE_LINE].view(table.dtype)
     larger[: len(table)] = table
     return larger

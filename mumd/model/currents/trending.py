@@ -7,29 +7,31 @@ ratio of "its share has changed" against "it has not", so it grows with both the
 import numpy as np
 
 from mumd.arrays import Floats, Ints, Mask
+from mumd.model.currents.pace import Moments
 from mumd.model.currents.tables import Arrays, Records, grown, pack, records, unpack
 from mumd.model.jit import kernel
 
 _PAST = 28  # times as long as "lately": a week against six hours, so the daily round is not news
 _LEAST_RISE = 4.0  # below this, chance would fill the list
-_TRENDING_RISE = 25.0  # about ten posts out of nowhere
-_TRENDING_RATIO = 4.0  # times its earlier share
+_LEAST_RATIO = 1.2  # in a fast stream, even a trifling change is beyond chance
+_TRENDING_RISE = 35.0  # about a dozen posts out of nowhere
+_TRENDING_ODDS = 4.0  # times the odds that a post had before of being about it
 _TRENDING_SHARE = 0.002  # of all posts, which keeps the events of a fast stream few
-_CALM_RATIO = 1.2  # below this it may trend anew
+_AGAIN = 64.0  # to trend again it must beat its last rise by this, halved each six hours: a day and a half
 
 
 class Rises:
     """Rows stand for topics or stories."""
 
     def __init__(self, rows: int = 0) -> None:
-        self.table = records(rows, lately=np.float64, ever=np.float64, highest=np.float64, trending=np.bool_)
+        self.table = records(rows, lately=float, ever=float, bar=float, highest=float, peaked=float)
         self._totals = np.zeros(2)
 
-    def count(self, rows: Ints, heard: Mask, ticks: Floats) -> Ints:
+    def count(self, rows: Ints, heard: Mask, moments: Moments) -> Ints:
         """Counts each heard post towards its row, if it has one. Returns the posts that began a trend."""
         self.table = grown(self.table, int(rows.max()) + 1)
         began = np.zeros(len(rows), np.bool_)
-        _count(self.table, self._totals, rows.astype(np.int64), heard, ticks, began)
+        _count(self.table, self._totals, rows.astype(np.int64), heard, moments.ticks, moments.times, began)
         return np.flatnonzero(began)
 
     def rising(self) -> list[tuple[int, int, float, float]]:
@@ -37,16 +39,23 @@ class Rises:
         lately, ever = self.table["lately"], self.table["ever"]
         all_lately, all_ever = self._totals.tolist()
         found = []
-        for row in np.flatnonzero((lately >= 3) & (lately * all_ever > _CALM_RATIO * ever * all_lately)):
+        for row in np.flatnonzero((lately >= 3) & (lately * all_ever > _LEAST_RATIO * ever * all_lately)):
             if (rise := _rise(lately[row], ever[row], all_lately, all_ever)) >= _LEAST_RISE:
                 expected = all_lately * (ever[row] - lately[row]) / (all_ever - all_lately)
                 found.append((int(row), round(lately[row]), round(float(expected), 1), round(rise, 1)))
         return found
 
     def merge(self, rows: Ints, into: Ints) -> None:
-        for field, join in (("lately", np.add), ("ever", np.add), ("highest", np.maximum)):
-            join.at(self.table[field], into, self.table[field][rows])
-        self.table["trending"][into[self.table["trending"][rows]]] = True
+        merged = self.table[rows]
+        for field, join in (
+            ("lately", np.add),
+            ("ever", np.add),
+            ("bar", np.maximum),
+            ("highest", np.maximum),
+        ):
+            join.at(self.table[field], into, merged[field])
+        highest = merged["highest"] == self.table["highest"][into]
+        self.table["peaked"][into[highest]] = merged["peaked"][highest]
 
     def save(self, name: str) -> Arrays:
         return pack(name, self.table) | {f"{name}.totals": np.append(self._totals, len(self.table))}
@@ -67,7 +76,9 @@ def _rise(lately: float, ever: float, all_lately: float, all_ever: float) -> flo
 
 
 @kernel
-def _count(table: Records, totals: Floats, rows: Ints, heard: Mask, ticks: Floats, began: Mask) -> None:
+def _count(
+    table: Records, totals: Floats, rows: Ints, heard: Mask, ticks: Floats, times: Floats, began: Mask
+) -> None:
     new, lasting = 1.0, 1.0  # a post's weight in either count: it grows, in place of all the others decaying
     for post in range(len(rows)):
         new *= 1 + np.log(2) * ticks[post]
@@ -80,16 +91,18 @@ def _count(table: Records, totals: Floats, rows: Ints, heard: Mask, ticks: Float
             entry["ever"] += lasting
             lately, ever = entry["lately"] / new, entry["ever"] / lasting
             all_lately, all_ever = totals[0] / new, totals[1] / lasting
-            now, before = lately * (all_ever - all_lately), (ever - lately) * all_lately
-            if now < _CALM_RATIO * before:
-                entry["trending"] = False
-            elif now > _TRENDING_RATIO * before and lately > 3:
+            earlier, all_earlier = ever - lately, all_ever - all_lately
+            if lately > 3 and lately * (all_earlier - earlier) > _TRENDING_ODDS * earlier * (
+                all_lately - lately
+            ):
                 rise = _rise(lately, ever, all_lately, all_ever)
-                entry["highest"] = max(entry["highest"], rise)
-                if rise > _TRENDING_RISE and lately > _TRENDING_SHARE * all_lately and not entry["trending"]:
-                    began[post] = entry["trending"] = True
+                if rise > entry["highest"]:
+                    entry["highest"], entry["peaked"] = rise, times[post]
+                if rise > max(_TRENDING_RISE, entry["bar"] / new) and lately > _TRENDING_SHARE * all_lately:
+                    began[post], entry["bar"] = True, _AGAIN * rise * new
     totals[0] /= new
     totals[1] /= lasting
     for row in range(len(table)):
         table[row]["lately"] /= new
         table[row]["ever"] /= lasting
+        table[row]["bar"] /= new
