@@ -9,6 +9,7 @@ from mumd.arrays import Floats, Ints
 
 _TRIALS = 12  # candidates for each new centre, of which the best is kept
 _CURVE_STEPS = 2  # each size starts from the one before, so it needs few
+_MINI_BATCH = 1_000
 _SHARP = 0.2  # an elbow is sharp if less than this share of the curve's fall comes after it
 
 
@@ -97,6 +98,18 @@ class KMeans:
                 break
         return clusters
 
+    def follow(self, centres: Floats) -> Clusters:
+        """One pass of mini-batch k-means: each centre becomes the running mean of the points that it wins."""
+        centres, counts = centres.copy(), np.ones((len(centres), 1), np.float32)
+        for start in range(0, len(self._points), _MINI_BATCH):
+            batch = slice(start, start + _MINI_BATCH)
+            labels = self._distances(centres, batch).argmin(1)
+            won = np.bincount(labels, minlength=len(centres))[:, None]
+            counts += won
+            centres += (sums_by(labels, self._points[batch], len(centres)) - won * centres) / counts
+            centres = unit(centres) if self._cosine else centres
+        return self.assign(centres)
+
     def grow(self, clusters: Clusters, size: int) -> Floats:
         """The centres, with more added by greedy k-means++ until there are `size`."""
         centres, nearest = list(clusters.centres), clusters.distances
@@ -109,12 +122,12 @@ class KMeans:
             nearest = outcomes[best]
         return np.array(centres)
 
-    def _distances(self, centres: Floats) -> Floats:
+    def _distances(self, centres: Floats, rows: slice = slice(None)) -> Floats:
         """points × centres"""
         if self._cosine:
-            products: Floats = self._points @ centres.T
+            products: Floats = self._points[rows] @ centres.T
             return np.subtract(1, products, out=products)
-        distances: Floats = self._points @ (-2 * centres.T)
+        distances: Floats = self._points[rows] @ (-2 * centres.T)
         distances += np.einsum("ij,ij->i", centres, centres)
-        distances += self._squares[:, None]
+        distances += self._squares[rows, None]
         return distances

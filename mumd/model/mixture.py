@@ -7,7 +7,7 @@ import numpy as np
 
 from mumd.arrays import Floats, Ints
 from mumd.model.jit import kernel
-from mumd.model.kmeans import sums_by
+from mumd.model.kmeans import sums_by, unit
 
 VARIANCE_FLOOR = 1e-6  # added to every variance, as scikit-learn does
 _LEAST_COUNT = 1e-6  # a component that wins nothing keeps its place and stays finite
@@ -56,14 +56,26 @@ class Mixture:
         shares /= shares.sum(1, keepdims=True)
         return shares
 
-    def strongest(self, points: Floats, few: int, temperature: float, least: float) -> tuple[Ints, Floats]:
-        """Two of points × few: each point's likeliest components, and their responsibilities.
+    def likeliest(self, points: Floats) -> Ints:
+        components: Ints = self._log_odds(points).argmax(1)
+        return components
 
-        Those under `least` times the strongest become -1 and 0, and the rest add up to 1.
+    def strongest(
+        self, points: Floats, few: int, temperature: float, least: float
+    ) -> tuple[Ints, Floats, Floats]:
+        """Each point's likeliest components and their responsibilities (points × few), and its fit.
+
+        Those under `least` times the strongest become -1 and 0, and the rest add up to 1. The fit is the
+        cosine between the point and the strongest's mean.
         """
         components, weights = np.empty((len(points), few), np.int32), np.empty((len(points), few), np.float32)
         _keep_strongest(self._log_odds(points), float(temperature), least, components, weights)
-        return components, weights
+        fit = np.einsum("ij,ij->i", points, self._directions[components[:, 0]])
+        return components, weights, fit / np.sqrt(np.einsum("ij,ij->i", points, points) + 1e-12)
+
+    def with_component(self, mean: Floats, count: float) -> "Mixture":
+        means, spreads = np.vstack([self.means, mean]), np.vstack([self.spreads, self.shares @ self.spreads])
+        return Mixture(np.append(self.counts, count), means, spreads, self.pooling)
 
     def step(self, points: Floats, keep: float = 0.0) -> "Mixture":
         """One step of EM, in which the points seen before count `keep` times as much as they did."""
@@ -96,6 +108,10 @@ class Mixture:
             logs += np.square(points) @ quadratic
         logs += constant
         return logs
+
+    @cached_property
+    def _directions(self) -> Floats:
+        return unit(self.means).astype(np.float32)
 
     @cached_property
     def _coefficients(self) -> tuple[Floats, Floats, Floats]:

@@ -11,17 +11,18 @@ class Recipe:
     skip_gram: bool = False
     dimensions: int = 96
     window: int | None = None  # None: the whole post
-    sample: float = 1e-3
-    negative: int = 5
-    alpha: float = 0.1
-    min_count: int | None = None  # None: by the amount of text
+    sample: float = 4e-4
+    negative: int = 3
+    alpha: float = 0.2
+    min_count: int = 1
     epochs: int | None = None  # None: by the amount of text
     # A post's vector: the plain sum of its words' input vectors, or weighted, centred and of unit length.
     plain_sums: bool = False
     # The mixture
     pooling: float = 1.0  # 0: each topic has its own variances; 1: all share theirs
     temperature: float = 4.0  # above 1, a post on two subjects counts towards both
-    life_cycle: bool = True
+    first_em_steps: int = 2  # of batch EM after k-means
+    evolves: bool = True  # topics are born and fade, and the embedding is retrained
 
 
 MUM_PAPER = Recipe(
@@ -29,13 +30,15 @@ MUM_PAPER = Recipe(
     dimensions=300,
     window=5,
     sample=0,
+    negative=5,
     alpha=0.025,
     min_count=5,
     epochs=5,
     plain_sums=True,
     pooling=0,
     temperature=1,
-    life_cycle=False,
+    first_em_steps=30,
+    evolves=False,
 )
 
 

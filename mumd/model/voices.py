@@ -11,9 +11,10 @@ LOUDEST_AMONG_FEW = 3  # times an equal share, so that a stream of few authors i
 _REMEMBERED_TEXTS = 1 << 17
 
 
-def fair_rows(posts: Posts) -> Ints:
-    """The rows to learn from, shuffled by their text, so that the order of arrival plays no part."""
-    rows = np.lexsort((posts.authors, posts.prints))
+def fair_rows(posts: Posts, among: Ints | None = None) -> Ints:
+    """The rows to learn from, shuffled by their keys, so that the order of arrival plays no part."""
+    rows = np.arange(len(posts)) if among is None else among
+    rows = rows[np.argsort(posts.prints[rows] + posts.authors[rows])]
     rows = rows[posts.bounds[rows + 1] > posts.bounds[rows]]
     rows = rows[distinct(posts.prints[rows])[0]]
     if not len(rows):
@@ -21,9 +22,9 @@ def fair_rows(posts: Posts) -> Ints:
     authors = distinct(posts.authors[rows])[1]
     counts = np.bincount(authors)
     turns = np.empty(len(rows), np.int64)
-    turns[np.argsort(authors, kind="stable")] = np.arange(len(rows)) - np.repeat(
-        bounds_of(counts)[:-1], counts
-    )
+    turns[np.argsort(authors * np.int64(len(rows)) + np.arange(len(rows)))] = np.arange(
+        len(rows)
+    ) - np.repeat(bounds_of(counts)[:-1], counts)
     return rows[turns < _allowance(counts)]
 
 

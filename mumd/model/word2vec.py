@@ -10,11 +10,15 @@ from mumd.arrays import Floats, Ints, bounds_of
 from mumd.errors import TooLittleText
 from mumd.model.parts import Part
 from mumd.model.recipe import Recipe
+from mumd.model.tokens import word_keys
 
 MOST_WORDS = 40_000  # bounds memory and the stored model
 _WHOLE_POST = 30  # words on either side, once the commonest are thinned out
-_TOKENS_TO_READ = 5_000_000  # over all epochs: bounds the time of one training
-_FEWEST_EPOCHS, _MOST_EPOCHS = 2, 15
+_TOKENS_TO_READ = 4_000_000  # over all epochs: bounds the time of a first training,
+_TOKENS_TO_REREAD = 2_500_000  # and of one that starts from earlier vectors
+_FEWEST_EPOCHS, _MOST_EPOCHS = 3, 12
+_FADING = 0.8  # earlier vectors are shrunk, or years of training on would make them huge and rigid
+_LEAST_COUNT = 0.25
 
 
 @dataclass(frozen=True)
@@ -42,32 +46,57 @@ class Corpus:
     spellings: list[str]
 
 
-def train_word2vec(corpus: Corpus, recipe: Recipe, seed: int, workers: int = 1) -> WordVectors:
-    """With one worker, the same corpus and seed give the same vectors."""
+def train_word2vec(
+    corpus: Corpus, recipe: Recipe, seed: int, workers: int = 1, start: WordVectors | None = None
+) -> WordVectors:
+    """With one worker, the same corpus and seed give the same vectors.
+
+    Training on from `start` keeps its space, and those of its words that the corpus lacks while there is room.
+    """
     counts = np.bincount(corpus.words, minlength=len(corpus.spellings))
-    kept = _vocabulary(counts, corpus.spellings, recipe.min_count or _min_count(len(corpus.bounds) - 1))
+    common = np.flatnonzero(counts >= recipe.min_count)
+    if len(common) < 2:
+        raise TooLittleText(f"Topics need two or more words that occur at least {recipe.min_count} times.")
+    kept = common[_commonest([corpus.spellings[number] for number in common.tolist()], counts[common])]
     words = [corpus.spellings[number] for number in kept.tolist()]
-    texts = _texts(corpus, kept, words)
     model = _untrained(dict(zip(words, counts[kept].tolist(), strict=True)), recipe, seed, workers)
-    epochs = int(np.clip(round(_TOKENS_TO_READ / counts[kept].sum()), _FEWEST_EPOCHS, _MOST_EPOCHS))
-    model.train(texts, total_examples=len(texts), epochs=recipe.epochs or epochs)
-    return WordVectors(
+    if start:
+        rows = _rows_in(start.words, words)
+        model.wv.vectors[rows >= 0] = _FADING * start.inputs[rows[rows >= 0]]
+        model.syn1neg[rows >= 0] = _FADING * start.outputs[rows[rows >= 0]]
+    budget, fewest = (_TOKENS_TO_REREAD, 1) if start else (_TOKENS_TO_READ, _FEWEST_EPOCHS)
+    epochs = recipe.epochs or int(np.clip(round(budget / counts[kept].sum()), fewest, _MOST_EPOCHS))
+    texts = _texts(corpus, kept, words)
+    model.train(texts, total_examples=len(texts), epochs=epochs)
+    trained = WordVectors(
         words, counts[kept].astype(np.float32), model.wv.vectors.astype("f2"), model.syn1neg.astype("f2")
     )
+    return _with_old_words(trained, start) if start else trained
 
 
-def _min_count(texts: int) -> int:
-    """A small corpus cannot spare its rare words."""
-    return 1 if texts < 300 else 2 if texts < 10_000 else 3
+def _commonest(words: list[str], counts: Floats | Ints) -> Ints:
+    """The rows of the vocabulary. Ties go by key, since a word's number differs from process to process."""
+    return np.lexsort((word_keys(words), -counts))[:MOST_WORDS]
 
 
-def _vocabulary(counts: Ints, spellings: list[str], min_count: int) -> Ints:
-    """Commonest first. Ties go by spelling, since a word's number differs from process to process."""
-    common = np.flatnonzero(counts >= min_count).tolist()
-    if len(common) < 2:
-        raise TooLittleText(f"Fewer than two words occur {min_count} times or more in the posts so far.")
-    by_spelling = np.array(sorted(common, key=spellings.__getitem__))
-    return by_spelling[np.argsort(-counts[by_spelling], kind="stable")[:MOST_WORDS]]
+def _rows_in(vocabulary: list[str], words: list[str]) -> Ints:
+    """Each word's row, or -1."""
+    rows = {word: row for row, word in enumerate(vocabulary)}
+    return np.array([rows.get(word, -1) for word in words])
+
+
+def _with_old_words(new: WordVectors, old: WordVectors) -> WordVectors:
+    """A word that the corpus lacks has its count halved, so that in time it gives way to others."""
+    absent = np.flatnonzero(_rows_in(new.words, old.words) < 0)
+    words = new.words + [old.words[row] for row in absent.tolist()]
+    counts = np.append(new.counts, np.maximum(old.counts[absent] / 2, _LEAST_COUNT))
+    rows = _commonest(words, counts)
+    return WordVectors(
+        [words[row] for row in rows.tolist()],
+        counts[rows],
+        np.vstack([new.inputs, old.inputs[absent]])[rows],
+        np.vstack([new.outputs, old.outputs[absent]])[rows],
+    )
 
 
 def _texts(corpus: Corpus, kept: Ints, words: list[str]) -> list[list[str]]:

@@ -5,23 +5,31 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from mumd.arrays import Floats, Ints
-from mumd.errors import TooLittleText
+from mumd.arrays import Ints
 from mumd.model.embedding import Embedding
-from mumd.model.kmeans import KMeans, sums_by
-from mumd.model.labels import WordCounts, label_of
+from mumd.model.labels import WordCounts
 from mumd.model.lexicon import Lexicon, Posts
-from mumd.model.mixture import Mixture
 from mumd.model.parts import Part
 from mumd.model.recipe import recipe_of
 from mumd.model.scores import NO_TOPIC, Scores
+from mumd.model.topics import retraining
+from mumd.model.topics.candidates import find_candidates
+from mumd.model.topics.first_model import first_mixture, require_texts
+from mumd.model.topics.life_cycle import LifeCycle
 from mumd.model.topics.register import Register
-from mumd.model.topics.retraining import job_of
+from mumd.model.topics.roster import Roster
 from mumd.model.topics.schedule import Schedule
 from mumd.model.views import Event, Topic
 from mumd.model.voices import HeardTexts, fair_rows
 from mumd.model.word2vec import Corpus, WordVectors, train_word2vec
 from mumd.settings.model import ModelSettings
+
+TOPICS_A_POST = 3  # every weight that is kept costs memory in Redis
+LEAST_WEIGHT = 0.2  # as a share of the post's strongest
+LESSON_POSTS = 2_500  # learned from at a time; more changed nothing but the cost
+HALF_LIFE = 15_000  # posts learned from, so that a flood of copies makes the topics forget nothing
+PULL = 0.0
+_PARTS = ("embedding", "mixture", "schedule", "labels")
 
 
 class Topics:
@@ -29,152 +37,164 @@ class Topics:
         self,
         lexicon: Lexicon,
         settings: ModelSettings,
-        vectors: WordVectors,
-        mixture: Mixture,
-        ids: Ints,
+        embedding: Embedding,
+        roster: Roster,
         schedule: Schedule,
         register: Register,
     ) -> None:
         self._lexicon, self._settings, self._recipe = lexicon, settings, recipe_of(settings.preset)
-        self._embedding = Embedding(vectors, lexicon, self._recipe.plain_sums)
-        self._mixture, self._ids, self._schedule, self._register = mixture, ids, schedule, register
+        self._embedding, self._roster, self._schedule, self._register = embedding, roster, schedule, register
         self._words = WordCounts(lexicon)
         self._heard = HeardTexts()
-        self._waiting: list[Posts] = []
-        self._changed: set[str] = set()
+        self._unstudied: list[Posts] = []
+        self._unsaved: set[str] = set()
 
     @staticmethod
     def warm_up(
         posts: Posts, lexicon: Lexicon, settings: ModelSettings, vectors: WordVectors | None
     ) -> "Topics":
-        recipe, count = recipe_of(settings.preset), len(posts)
-        posts = posts[fair_rows(posts)]
-        if len(posts) < 10:
-            raise TooLittleText(
-                f"Topics need at least 10 different texts, and there are {len(posts)} so far."
-            )
+        """The first model. It expects to be given the same posts again, through `learn`."""
+        recipe, fair = recipe_of(settings.preset), posts[fair_rows(posts)]
+        require_texts(len(fair), "with words in them")
         vectors = vectors or train_word2vec(
-            Corpus(posts.bounds, posts.words, lexicon.words), recipe, settings.seed
+            Corpus(fair.bounds, fair.words, lexicon.words), recipe, settings.seed
         )
-        embedded = Embedding(vectors, lexicon, recipe.plain_sums).embed(posts)
-        points = embedded.vectors[embedded.known]
-        clusters = KMeans(points, settings.seed).fit(min(settings.topics or 64, len(points) // 5))
-        mixture = Mixture.start(points, clusters.labels, recipe.pooling)
-        register = Register([])
-        ids = np.array([register.enter(None) for _ in range(len(mixture))], np.int32)
-        schedule = Schedule(count, count, float(embedded.unknown.sum() / len(posts.words)))
-        topics = Topics(lexicon, settings, vectors, mixture, ids, schedule, register)
-        topics._study(posts)
-        topics._changed = {"embedding", "mixture", "schedule"}
+        embedding = Embedding(vectors, lexicon, recipe.plain_sums)
+        embedded = embedding.embed(fair)
+        require_texts(int(embedded.known.sum()), "with a word that has a vector")
+        mixture = first_mixture(embedded.vectors[embedded.known], settings.topics, recipe, settings.seed)
+        register, dates = Register([]), posts.times[np.isfinite(posts.times)]
+        born = float(np.median(dates)) if len(dates) else None
+        roster = Roster.start(mixture, np.array([register.enter(None, born) for _ in range(len(mixture))]))
+        schedule = Schedule(len(posts), len(posts), len(posts), retraining.expected_unknown(fair))
+        topics = Topics(lexicon, settings, embedding, roster, schedule, register)
+        known = fair[np.flatnonzero(embedded.known)]
+        topics._name(known, topics.score(known).topics[:, 0], keep=0)
+        topics._unsaved = {"embedding", "mixture", "schedule"}
         return topics
-
-    def score(self, posts: Posts) -> Scores:
-        embedded = self._embedding.embed(posts)
-        best, weights = self._mixture.strongest(embedded.vectors, 3, self._recipe.temperature, 0.15)
-        fit = np.einsum("ij,ij->i", embedded.vectors, self._mixture.means.astype(np.float32)[best[:, 0]])
-        best[~embedded.known], weights[~embedded.known] = -1, 0
-        return Scores(
-            np.append(self._ids, np.int32(NO_TOPIC))[best], weights, embedded.vectors, fit, embedded.unknown
-        )
-
-    def learn(self, posts: Posts, now: float | None) -> Scores:
-        self._waiting.append(posts)
-        if sum(map(len, self._waiting)) >= 4000:
-            waiting, self._waiting = Posts.join(self._waiting), []
-            waiting = waiting[self._heard.news(waiting.prints)]
-            self._study(waiting[fair_rows(waiting)[:1000]])
-        scores = self.score(posts)
-        self._schedule.count(len(posts), len(posts.words), int(scores.unknown.sum()), now, self._settings)
-        self._changed.add("schedule")
-        return scores
-
-    def _study(self, posts: Posts) -> None:
-        scores = self.score(posts)
-        if scores.scored.any():
-            keep = 0.5 ** (len(posts) / 15_000)
-            self._mixture = self._mixture.step(scores.vectors[scores.scored], keep)
-            self._words.learn(posts[np.flatnonzero(scores.scored)], scores.topics[scores.scored, 0], keep)
-            self._changed.add("mixture")
-
-    def retraining_due(self) -> str | None:
-        return (
-            None if self._settings.frozen or not self._embedding.source.outputs.size else self._schedule.due
-        )
-
-    def note_drift(self, cause: str) -> None:
-        self._schedule.drift = cause
-
-    def retraining_job(self, sample: Posts) -> Part:
-        return job_of(
-            sample, self._lexicon, self._embedding.source, self._settings.preset, self._settings.seed
-        )
-
-    def adopt(self, result: Part | None, sample: Posts, now: float | None) -> bool:
-        self._changed.add("schedule")
-        if result is None:
-            self._schedule.restart(self._schedule.expected_unknown, now)
-            self._register.events.append(
-                Event("retraining_failed", "Retraining failed; the old model stays.", time=now)
-            )
-            return False
-        posts = sample[fair_rows(sample)[:20_000]]
-        embedding = Embedding(WordVectors.load(result), self._lexicon, self._recipe.plain_sums)
-        old, new = self._embedding.embed(posts), embedding.embed(posts)
-        labels = self._mixture.strongest(old.vectors, 1, 1, 1.0)[0][:, 0]
-        moved: Floats = sums_by(labels, new.vectors - old.vectors, len(self._ids))
-        means = self._mixture.means + moved / (np.bincount(labels, minlength=len(self._ids))[:, None] + 5)
-        self._embedding, self._mixture = embedding, replace(self._mixture, means=means)
-        self._schedule.restart(float(new.unknown.sum() / len(posts.words)), now)
-        self._register.events.append(Event("swap", "The retrained embedding is in use.", time=now))
-        self._changed |= {"embedding", "mixture"}
-        return True
-
-    def register(self) -> list[Topic]:
-        for topic, share in zip(self._ids.tolist(), self._mixture.shares.tolist(), strict=True):
-            if words := self._words.words_of(topic):
-                self._register.amend(topic, label=label_of(words), words=words, recent=100 * share)
-        return list(self._register.entries.values())
-
-    def take_events(self) -> list[Event]:
-        events, self._register.events = self._register.events, []
-        return events
-
-    def save(self, everything: bool) -> dict[str, Part]:
-        changed, self._changed = self._changed, set()
-        return {name: self._part(name) for name in sorted(changed) + ["labels"] * everything}
-
-    def save_all(self) -> dict[str, Part]:
-        return {name: self._part(name) for name in ("embedding", "mixture", "schedule", "labels")}
-
-    def _part(self, name: str) -> Part:
-        if name == "embedding":
-            return self._embedding.source.save()
-        if name == "schedule":
-            return Part(facts=msgspec.to_builtins(self._schedule))
-        if name == "labels":
-            return self._words.save()
-        arrays = {name: getattr(self._mixture, name).copy() for name in ("counts", "means", "spreads")}
-        return Part(arrays | {"ids": self._ids.copy()}, {"preset": self._settings.preset})
 
     @staticmethod
     def load(
         parts: dict[str, Part], lexicon: Lexicon, settings: ModelSettings, register: list[Topic]
     ) -> "Topics":
-        arrays = parts["mixture"].arrays
+        """The stored preset and number of topics win over `settings`, and `register` over the parts."""
         settings = settings.model_copy(update=parts["mixture"].facts)
-        mixture = Mixture(
-            arrays["counts"], arrays["means"], arrays["spreads"], recipe_of(settings.preset).pooling
-        )
         schedule = msgspec.convert(parts["schedule"].facts, Schedule)
-        topics = Topics(
-            lexicon,
-            settings,
-            WordVectors.load(parts["embedding"]),
-            mixture,
-            arrays["ids"],
-            schedule,
-            Register(register),
-        )
+        recipe, entries = recipe_of(settings.preset), Register(register, schedule.posts)
+        embedding = Embedding(WordVectors.load(parts["embedding"]), lexicon, recipe.plain_sums)
+        roster = entries.reconcile(Roster.load(parts["mixture"], recipe.pooling))
+        topics = Topics(lexicon, settings, embedding, roster, schedule, entries)
         if "labels" in parts:
             topics._words.restore(parts["labels"])
         return topics
+
+    def score(self, posts: Posts) -> Scores:
+        embedded, mixture = self._embedding.embed(posts), self._roster.mixture
+        topics, weights, fit = mixture.strongest(
+            embedded.vectors, TOPICS_A_POST, self._recipe.temperature, LEAST_WEIGHT
+        )
+        topics = np.append(self._roster.ids, NO_TOPIC).astype(np.int32)[topics]
+        topics[~embedded.known], weights[~embedded.known] = NO_TOPIC, 0
+        return Scores(topics, weights, embedded.vectors, fit, embedded.unknown)
+
+    def learn(self, posts: Posts, now: float | None) -> Scores:
+        """Posts gather until there are enough for a lesson, whatever the size of the batches."""
+        schedule = self._schedule
+        if schedule.posts + len(posts) > schedule.taught_at:
+            self._unstudied.append(posts)
+        if schedule.lesson_due(len(posts)):
+            lesson, self._unstudied = Posts.join(self._unstudied), []
+            schedule.taught_at = schedule.posts + len(posts)
+            self._study(lesson, now)
+        scores = self.score(posts)
+        schedule.count(len(posts), len(posts.words), int(scores.unknown.sum()), now, self._settings)
+        self._register.count(scores.topics[:, 0])
+        self._unsaved.add("schedule")
+        return scores
+
+    def _study(self, posts: Posts, now: float | None) -> None:
+        """A step of EM, a review of the topics and their labels."""
+        posts = posts[np.sort(fair_rows(posts, self._heard.news(posts.prints))[:LESSON_POSTS])]
+        embedded = self._embedding.embed(posts)
+        points, posts = embedded.vectors[embedded.known], posts[np.flatnonzero(embedded.known)]
+        if not len(posts):
+            return
+        keep = 0.5 ** (len(posts) / HALF_LIFE)
+        roster = self._roster
+        mixture = roster.mixture.step(points, keep)
+        mixture = replace(mixture, means=mixture.means + PULL * (1 - keep) * (roster.anchors - mixture.means))
+        self._roster = replace(roster, mixture=mixture)
+        if self._recipe.evolves:
+            random = np.random.default_rng([self._settings.seed, self._schedule.taught_at])
+            candidates = find_candidates(points, posts.authors, mixture.means, random)
+            self._roster = LifeCycle(self._roster, self._register, self._settings.topics, now).review(
+                candidates
+            )
+        self._name(posts, self._roster.ids[self._roster.mixture.likeliest(points)], keep)
+        self._unsaved.add("mixture")
+
+    def _name(self, posts: Posts, topics: Ints, keep: float) -> None:
+        self._words.learn(posts, topics, keep, self._roster.ids)
+        for topic, words in self._words.telling().items():
+            self._register.describe(topic, words)
+
+    def retraining_due(self) -> str | None:
+        """Why the embedding should be retrained now, until `adopt` is called. A user's own never is."""
+        is_fixed = (
+            self._settings.frozen or not self._recipe.evolves or not self._embedding.source.outputs.size
+        )
+        return None if is_fixed else self._schedule.due
+
+    def note_drift(self, cause: str) -> None:
+        self._schedule.drift = cause
+        self._unsaved.add("schedule")
+
+    def retraining_job(self, sample: Posts) -> Part:
+        return retraining.job_of(sample, self._lexicon, self._embedding.source, self._settings.seed)
+
+    def adopt(self, result: Part | None, sample: Posts, now: float | None) -> bool:
+        """Swaps in what `train` gave, if the topics survive it. None stands for a retraining that failed."""
+        self._schedule.restart(now)
+        self._unsaved.add("schedule")
+        if result is None:
+            self._register.record("retraining_failed", "Retraining failed, so the old embedding stays.", now)
+            return False
+        posts = sample[fair_rows(sample)]
+        embedding = Embedding(WordVectors.load(result), self._lexicon, plain_sums=False)
+        try:
+            self._roster, kept = retraining.carry_over(self._roster, self._embedding, embedding, posts)
+        except retraining.Unsound as cause:
+            self._register.record("swap_refused", f"The retrained embedding was refused: {cause}.", now)
+            return False
+        self._embedding, self._schedule.expected_unknown = embedding, retraining.expected_unknown(posts)
+        self._register.record(
+            "swap", f"A retrained embedding is in use; {kept:.0%} of posts keep their topic.", now
+        )
+        self._unsaved |= {"embedding", "mixture"}
+        return True
+
+    def register(self) -> list[Topic]:
+        return self._register.listing()
+
+    def take_events(self) -> list[Event]:
+        return self._register.take_events()
+
+    def save(self, everything: bool) -> dict[str, Part]:
+        """What profiles depend on, if it changed since the last call; with `everything`, the labels too."""
+        names, self._unsaved = self._unsaved | ({"labels"} if everything else set()), set()
+        return {name: self._part(name) for name in _PARTS if name in names}
+
+    def save_all(self) -> dict[str, Part]:
+        return {name: self._part(name) for name in _PARTS}
+
+    def _part(self, name: str) -> Part:
+        match name:
+            case "embedding":
+                return self._embedding.source.save()
+            case "mixture":
+                return Part(
+                    self._roster.save().arrays, self._settings.model_dump(include={"preset", "topics"})
+                )
+            case "schedule":
+                return Part(facts=msgspec.to_builtins(self._schedule))
+        return self._words.save()

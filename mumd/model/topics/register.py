@@ -2,26 +2,104 @@
 
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
 
+from mumd.arrays import Ints
+from mumd.model.labels import label_of
+from mumd.model.topics.roster import Roster
 from mumd.model.views import Event, Topic
+
+RECENT_HALF_LIFE = 10_000  # posts
 
 
 class Register:
-    def __init__(self, entries: list[Topic]) -> None:
+    def __init__(self, entries: list[Topic], posts: int = 0) -> None:
         self.entries = {entry.id: entry for entry in entries}
-        self.events: list[Event] = []
+        self._events: list[Event] = []
+        self._recent = np.zeros(max(self.entries, default=-1) + 1)  # by topic id: its posts, decayed
+        self._recent[list(self.entries)] = [e.recent / 100 * min(posts, RECENT_HALF_LIFE) for e in entries]
 
-    def enter(self, now: float | None, parent: int | None = None) -> int:
+    def enter(self, parent: int | None, now: float | None) -> int:
         topic = max(self.entries, default=-1) + 1
-        self.entries[topic] = Topic(topic, f"topic {topic}", [], parent=parent, born=now)
+        self._amend(topic, parent=parent, born=now)
         return topic
 
-    def amend(self, topic: int, **changes: Any) -> None:
+    def record_birth(self, parent: int | None, now: float | None) -> int:
+        topic = self.enter(parent, now)
+        self.record("birth", "was born" if parent is None else f"was born of topic {parent}", now, topic)
+        return topic
+
+    def record_merge(self, topic: int, survivor: int, now: float | None) -> None:
+        self._amend(topic, state="merged", merged_into=survivor, recent=0.0)
+        self.record("merge", f"merged into topic {survivor}", now, topic)
+
+    def record_dormancy(self, topic: int, why: str, now: float | None) -> None:
+        self._amend(topic, state="dormant", recent=0.0)
+        self.record("dormancy", f"{why}, and is dormant", now, topic)
+
+    def record_waking(self, topic: int, now: float | None) -> None:
+        self._amend(topic, state="active")
+        self.record("waking", "is active again", now, topic)
+
+    def record(self, kind: str, what: str, now: float | None, topic: int | None = None) -> None:
+        self._events.append(Event(kind, what, topic=topic, time=now))
+
+    def take_events(self) -> list[Event]:
+        """A sentence is finished only now, when a newborn topic has its label."""
+        events, self._events = self._events, []
+        return [
+            event
+            if event.topic is None
+            else replace(
+                event, detail=f"Topic {event.topic} ({self.entries[event.topic].label}) {event.detail}."
+            )
+            for event in events
+        ]
+
+    def describe(self, topic: int, words: list[str]) -> None:
+        if words:
+            self._amend(topic, label=label_of(words), words=words)
+
+    def count(self, topics: Ints) -> None:
+        """Notes the strongest topic of each post of a batch."""
+        counts = np.bincount(topics + 1, minlength=len(self._recent) + 1)[1:].astype(np.float64)
+        counts[: len(self._recent)] += self._recent * 0.5 ** (len(topics) / RECENT_HALF_LIFE)
+        self._recent = counts
+
+    def listing(self) -> list[Topic]:
+        active = [e.id for e in self.entries.values() if e.state == "active" and e.id < len(self._recent)]
+        percentages = 100 * self._recent[active] / max(self._recent[active].sum(), 1e-9)
+        for topic, percentage in zip(active, percentages.tolist(), strict=True):
+            self._amend(topic, recent=percentage)
+        return list(self.entries.values())
+
+    def reconcile(self, roster: Roster) -> Roster:
+        """Fits a roster that may be older than the register. Merges stand; what it lacks goes dormant."""
+        merged = [entry.id for entry in self.entries.values() if entry.state == "merged"]
+        roster = self._handed_over(roster, merged)
+        active = set(roster.ids.tolist())
+        for topic in {*self.entries, *active, *roster.sleeper_ids.tolist()} - {*merged}:
+            if topic in active:
+                self._amend(topic, state="active")
+            else:
+                self._amend(topic, state="dormant", recent=0.0)
+        return roster
+
+    def _handed_over(self, roster: Roster, merged: list[int]) -> Roster:
+        """A merged topic's place goes to its survivor, unless that has one of its own."""
+        for topic in set(merged) & set(roster.ids.tolist()):
+            survivor, row = topic, roster.row_of(topic)
+            while (later := self.entries[survivor].merged_into) is not None:
+                survivor = later
+            if survivor not in roster.ids:
+                mixture = roster.mixture
+                roster = roster.with_topic(
+                    survivor, mixture.means[row], roster.anchors[row], mixture.counts[row]
+                )
+        return roster.without(merged)
+
+    def _amend(self, topic: int, **changes: Any) -> None:
         self.entries[topic] = replace(
             self.entries.get(topic) or Topic(topic, f"topic {topic}", []), **changes
         )
-
-    def announce(self, kind: str, topic: int, what: str, now: float | None) -> None:
-        detail = f"Topic {topic} ({self.entries[topic].label}) {what}."
-        self.events.append(Event(kind, detail, topic=topic, time=now))

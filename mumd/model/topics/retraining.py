@@ -1,36 +1,72 @@
-"""Retrains the word vectors. Jobs and results are plain parts, so that another process can do the work."""
+"""Retrains the word vectors, and checks the result.
+
+Jobs and results are plain parts, so that another process can do the work.
+"""
 
 import numpy as np
 
-from mumd.model.embedding import meanings
+from mumd.arrays import Ints
+from mumd.model.embedding import Embedding
 from mumd.model.lexicon import Lexicon, Posts
 from mumd.model.parts import Part
-from mumd.model.recipe import recipe_of
+from mumd.model.recipe import Recipe
+from mumd.model.topics.roster import Roster
 from mumd.model.voices import fair_rows
 from mumd.model.word2vec import Corpus, WordVectors, train_word2vec
 
+CHECKED_POSTS = 20_000
+LEAST_AGREEMENT = 0.4  # of posts keep their topic, beyond chance; sound retrainings give 0.6 and more
+MOST_POSTS_LOST = 0.02  # share of posts that had a known word and would have none
+OUTGROWN = 0.15  # a model that lacks this share of the tokens that the new one knows is not worth keeping
 
-def job_of(sample: Posts, lexicon: Lexicon, old: WordVectors, preset: str | None, seed: int) -> Part:
+
+class Unsound(Exception):
+    """The retrained embedding must not be used. The message says why."""
+
+
+def job_of(sample: Posts, lexicon: Lexicon, old: WordVectors, seed: int) -> Part:
     posts = sample[fair_rows(sample)]
     used = np.bincount(posts.words) > 0
     saved = old.save()
     return Part(
         saved.arrays | {"bounds": posts.bounds, "tokens": (np.cumsum(used, dtype=np.int32) - 1)[posts.words]},
-        saved.facts | {"spellings": lexicon.spell(np.flatnonzero(used)), "preset": preset, "seed": seed},
+        saved.facts | {"spellings": lexicon.spell(np.flatnonzero(used)), "seed": seed},
     )
 
 
 def train(job: Part) -> Part:
-    """New word vectors, in the space of the old ones. The same job gives the same result."""
+    """The old word vectors, trained on with the sample. The same job gives the same result."""
     corpus = Corpus(job.arrays["bounds"], job.arrays["tokens"], job.facts["spellings"])
-    new = train_word2vec(corpus, recipe_of(job.facts["preset"]), job.facts["seed"])
-    return _rotated(new, WordVectors.load(job)).save()
+    return train_word2vec(corpus, Recipe(), job.facts["seed"], start=WordVectors.load(job)).save()
 
 
-def _rotated(new: WordVectors, old: WordVectors) -> WordVectors:
-    """Orthogonal Procrustes on the words that both know."""
-    old_rows = {word: row for row, word in enumerate(old.words)}
-    rows = np.array([old_rows.get(word, -1) for word in new.words])
-    left, _, right = np.linalg.svd(meanings(new)[rows >= 0].T @ meanings(old)[rows[rows >= 0]])
-    inputs, outputs = ((vectors @ (left @ right)).astype("f2") for vectors in (new.inputs, new.outputs))
-    return WordVectors(new.words, new.counts, inputs, outputs)
+def expected_unknown(posts: Posts) -> float:
+    """The share of new words in further text of the same kind, by Good and Turing's estimate."""
+    return np.count_nonzero(np.bincount(posts.words) == 1) / max(len(posts.words), 1)
+
+
+def carry_over(roster: Roster, old: Embedding, new: Embedding, posts: Posts) -> tuple[Roster, float]:
+    """The topics in the new embedding, and the share of posts that keep theirs. Raises Unsound."""
+    before, after = old.embed(posts[:CHECKED_POSTS]), new.embed(posts[:CHECKED_POSTS])
+    both = before.known & after.known
+    if not np.isfinite(after.vectors).all():
+        raise Unsound("its vectors are not finite")
+    if (before.known & ~after.known).sum() > MOST_POSTS_LOST * len(both):
+        raise Unsound("it knows fewer of the posts")
+    if not both.any():
+        return roster, 0.0
+    moved = roster.carried_over(before.vectors[both], after.vectors[both])
+    was, is_now = roster.mixture.likeliest(before.vectors[both]), moved.mixture.likeliest(after.vectors[both])
+    kept = float(np.mean(was == is_now))
+    tokens = posts.bounds[len(both)]
+    is_outgrown = before.unknown.sum() - after.unknown.sum() > OUTGROWN * tokens
+    if not is_outgrown and not _agree(was, is_now):
+        raise Unsound(f"only {kept:.0%} of posts would keep their topic")
+    return moved, kept
+
+
+def _agree(first: Ints, second: Ints) -> bool:
+    """Cohen's kappa, since few topics often agree by chance."""
+    size = max(first.max(), second.max()) + 1
+    chance = np.bincount(first, minlength=size) @ np.bincount(second, minlength=size) / len(first) ** 2
+    return bool(np.mean(first == second) - chance >= LEAST_AGREEMENT * (1 - chance))

@@ -1,6 +1,6 @@
-"""Decides when the embedding is retrained.
+"""Decides when the topics learn, and when the embedding is retrained.
 
-It looks only at fixed post counts, and all that it knows is committed with every batch, so a restart
+Both happen at fixed counts of posts, and the schedule is committed with every batch, so a restart
 retrains where an undisturbed run would have.
 """
 
@@ -8,38 +8,44 @@ from msgspec import Struct
 
 from mumd.settings.model import ModelSettings
 
-SHORTEST_GAP = 1_000  # posts between looks; the gap doubles as the stream grows,
-LONGEST_GAP = 100_000  # up to this, which bounds retraining's share of the CPU
-UNKNOWN_RISE = 0.005  # in the share of tokens without a vector, since the last training
+# The gaps, in posts, widen with the stream: a young model learns often, an old one cheaply.
+SHORTEST_LESSON, LONGEST_LESSON = 200, 10_000
+SHORTEST_GAP, LONGEST_GAP = 1_000, 100_000  # between chances to retrain; bounds its share of the CPU
+UNKNOWN_RISE = 0.005  # in the share of tokens without a vector, over what a steady stream would bring
 
 
 class Schedule(Struct):
-    trained_at: int  # posts
-    looked_at: int
-    expected_unknown: float  # the share of tokens without a vector, when last trained
+    taught_at: int  # posts at the last lesson,
+    trained_at: int  # at the last training,
+    looked_at: int  # and at the last chance to retrain
+    expected_unknown: float
     posts: int = 0
-    tokens: int = 0  # since the last look
+    tokens: int = 0  # since the last chance
     unknown: int = 0
     trained_time: float | None = None
     drift: str | None = None
-    due: str | None = None
+    due: str | None = None  # why to retrain now
+
+    def lesson_due(self, arriving: int) -> bool:
+        gap = min(max(self.taught_at // 6, SHORTEST_LESSON), LONGEST_LESSON)
+        return self.posts + arriving - self.taught_at >= gap
 
     def count(
         self, posts: int, tokens: int, unknown: int, now: float | None, settings: ModelSettings
     ) -> None:
         self.posts += posts
-        self.tokens += tokens
-        self.unknown += unknown
-        if self.trained_time is None:
+        if self.posts > self.looked_at:  # the warm-up's own posts have no unknown words
+            self.tokens += tokens
+            self.unknown += unknown
+        if self.trained_time is None or self.posts <= self.trained_at:
             self.trained_time = now
         self.due = self.due or self._period(now, settings) or self._look()
 
-    def restart(self, expected_unknown: float, now: float | None) -> None:
+    def restart(self, now: float | None) -> None:
         """After a retraining, whatever came of it."""
         self.trained_at = self.looked_at = self.posts
-        self.expected_unknown, self.trained_time = expected_unknown, now
         self.tokens = self.unknown = 0
-        self.drift = self.due = None
+        self.trained_time, self.drift, self.due = now, None, None
 
     def _period(self, now: float | None, settings: ModelSettings) -> str | None:
         posts = self.posts - self.trained_at
@@ -57,6 +63,6 @@ class Schedule(Struct):
         self.looked_at, self.tokens, self.unknown = self.posts, 0, 0
         if unknown > self.expected_unknown + UNKNOWN_RISE:
             return f"{unknown:.1%} of words are unknown"
-        if self.trained_at < LONGEST_GAP:
+        if self.trained_at < LONGEST_GAP // 2:
             return "there is twice as much text to learn from"
         return self.drift

@@ -1,0 +1,37 @@
+"""Finds the first topics in the warm-up's posts."""
+
+import numpy as np
+
+from mumd.arrays import Floats
+from mumd.errors import TooLittleText
+from mumd.model.kmeans import KMeans
+from mumd.model.mixture import Mixture
+from mumd.model.recipe import Recipe
+from mumd.model.topics.life_cycle import USUAL_TOPICS
+
+FEWEST_TEXTS = 40
+POSTS_A_TOPIC = 10  # fewer cannot show what a topic is about
+_CURVE_POINTS = 4_000
+_MOST_POINTS = 30_000
+_STEPS = 15
+
+
+def require_texts(count: int, what: str) -> None:
+    if count < FEWEST_TEXTS:
+        raise TooLittleText(f"Topics need at least {FEWEST_TEXTS} different texts {what}; so far: {count}.")
+
+
+def first_mixture(points: Floats, size: int | None, recipe: Recipe, seed: int) -> Mixture:
+    """`points` are in no order. The size is lowered if they are too few for it."""
+    points = points[:_MOST_POINTS]
+    means = KMeans(points, seed)
+    if size:
+        clusters = means.fit(min(size, len(points) // 2), _STEPS)
+    else:
+        clusters = means.refine(_centres_by_elbow(points[:_CURVE_POINTS], recipe, seed), _STEPS)
+    return Mixture.start(points, clusters.labels, recipe.pooling).fit(points, recipe.first_em_steps)
+
+
+def _centres_by_elbow(points: Floats, recipe: Recipe, seed: int) -> Floats:
+    curve = KMeans(points, seed).curve(int(np.clip(len(points) // POSTS_A_TOPIC, 2, USUAL_TOPICS)))
+    return curve.centres_at(curve.elbow) if curve.is_sharp or not recipe.evolves else curve.centres[-1]

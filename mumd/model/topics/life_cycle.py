@@ -1,0 +1,94 @@
+"""Birth, merging, dormancy and waking."""
+
+import numpy as np
+
+from mumd.arrays import Floats
+from mumd.model.kmeans import unit
+from mumd.model.topics.candidates import Candidate
+from mumd.model.topics.register import Register
+from mumd.model.topics.roster import Roster
+
+USUAL_TOPICS = 64  # where no elbow is sharp: more topics tell users apart better, and cost more to store
+MOST_TOPICS = 96
+SAME_SUBJECT = 0.7  # the cosine above which two means have one subject
+MERGING = 0.9  # well above that, since a merge cannot be undone
+DORMANT_SHARE = 0.1  # of an average topic's
+BIRTH_GAIN = 0.003  # with the usual number of topics; fewer are readier to take another
+NEWBORN_CREDIT = 0.5  # a new topic starts as if it had held its share for half of the mixture's memory
+
+
+class LifeCycle:
+    """One review of the topics. It changes `roster`, and enters each change in the register."""
+
+    def __init__(self, roster: Roster, register: Register, limit: int | None, now: float | None) -> None:
+        self.roster = roster
+        self._register, self._limit, self._now = register, limit or MOST_TOPICS, now
+
+    def review(self, candidates: list[Candidate]) -> Roster:
+        self._merge_twins()
+        self._renew_strays()
+        for candidate in candidates:
+            self._consider(candidate)
+        shares = self.roster.mixture.shares
+        for topic in self.roster.ids[shares < DORMANT_SHARE / len(shares)].tolist():
+            self._put_to_sleep(topic, "has few posts left")
+        return self.roster
+
+    def _merge_twins(self) -> None:
+        """One pair a review. The larger survives, and takes over the other's posts by itself."""
+        means = unit(self.roster.mixture.means)
+        cosines = np.triu(means @ means.T, 1)
+        if cosines.max() > MERGING:
+            pair = np.array(np.unravel_index(cosines.argmax(), cosines.shape))
+            merged, survivor = self.roster.ids[pair[self.roster.mixture.counts[pair].argsort()]].tolist()
+            self.roster = self.roster.without([merged])
+            self._register.record_merge(merged, survivor, self._now)
+
+    def _renew_strays(self) -> None:
+        """A topic that has left its anchor goes on under another id, so that the old one keeps its meaning."""
+        mixture = self.roster.mixture
+        for_each = zip(
+            self.roster.ids.tolist(), self.roster.anchors, mixture.means, mixture.counts, strict=True
+        )
+        for topic, anchor, mean, count in for_each:
+            if unit(anchor) @ unit(mean) < SAME_SUBJECT:
+                self._admit(mean, count, topic)
+                self._put_to_sleep(topic, "has drifted into another subject")
+
+    def _consider(self, candidate: Candidate) -> None:
+        mixture = self.roster.mixture
+        nearest, cosine = _nearest(mixture.means, candidate.mean)
+        if candidate.gain < BIRTH_GAIN * len(mixture) / USUAL_TOPICS or cosine > DISTINCT:
+            return
+        is_full, smallest = len(mixture) >= self._limit, mixture.counts.argmin()
+        if is_full and NEWBORN_CREDIT * candidate.share < mixture.shares[smallest]:
+            return
+        least, parent = self.roster.ids[[smallest, nearest]].tolist()
+        count = NEWBORN_CREDIT * candidate.share * mixture.counts.sum()
+        self._admit(candidate.mean, count, parent if cosine > RELATED else None)
+        if is_full:
+            self._put_to_sleep(least, "has given way to a larger one")
+
+    def _admit(self, mean: Floats, count: float, parent: int | None) -> None:
+        """Wakes the dormant topic that has this subject, or else gives birth to one."""
+        row, cosine = _nearest(self.roster.sleepers, mean)
+        if cosine > WAKING:
+            topic, anchor = int(self.roster.sleeper_ids[row]), self.roster.sleepers[row]
+            self._register.record_waking(topic, self._now)
+        else:
+            topic, anchor = self._register.record_birth(parent, self._now), mean
+        self.roster = self.roster.with_topic(topic, mean, anchor, count)
+
+    def _put_to_sleep(self, topic: int, why: str) -> None:
+        self.roster = self.roster.with_asleep(topic)
+        self._register.record_dormancy(topic, why, self._now)
+
+
+DISTINCT = 0.8
+RELATED = 0.4
+WAKING = 0.75
+
+
+def _nearest(means: Floats, mean: Floats) -> tuple[int, float]:
+    cosines = np.append(unit(means) @ unit(mean), -1)
+    return int(cosines.argmax()), float(cosines.max())
