@@ -43,7 +43,7 @@ class Catalogue:
         self.topics = np.array(
             [id for id, topic in self.register.items() if topic.merged_into is None], np.int64
         )
-        self.columns = np.zeros(max(self.register, default=0) + 1, np.int64)  # by topic id
+        self.columns = np.zeros(max(self.register, default=-1) + 1, np.int64)  # by topic id
         self.columns[list(self.register)] = np.searchsorted(
             self.topics, list(map(self.survivor, self.register))
         )
@@ -71,8 +71,9 @@ class Catalogue:
 
     def table(self, users: list[str], values: Sequence[bytes]) -> ProfileTable:
         sums, shape = Sums.unpack(values), (len(users), len(self.topics))
-        rows = sums.rows.astype(np.int64)
-        cells = rows * shape[1] + self.columns[sums.topics]
+        known = sums.topics < len(self.columns)  # a topic may be born during a long walk
+        rows = sums.rows.astype(np.int64)[known]
+        cells = rows * shape[1] + self.columns[sums.topics[known]]
 
         def shares(amounts: Floats) -> Floats:
             totals = np.maximum(np.bincount(rows, amounts, shape[0]), np.finfo(float).tiny)
@@ -80,11 +81,11 @@ class Catalogue:
                 np.bincount(cells, amounts / totals[rows], shape[0] * shape[1]).astype(float).reshape(shape)
             )
 
-        lifetime = shares(sums.lifetime)
+        lifetime = shares(sums.lifetime[known])
         handles = [unpad(tail).decode() if tail else None for tail in sums.tails]
         groups = self.nearest_groups(lifetime)
         return ProfileTable(
-            users, handles, sums.posts, sums.latest, self.topics, lifetime, shares(sums.recent), groups
+            users, handles, sums.posts, sums.latest, self.topics, lifetime, shares(sums.recent[known]), groups
         )
 
     def nearest_groups(self, lifetime: Floats) -> Ints:

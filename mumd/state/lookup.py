@@ -1,11 +1,13 @@
 """Finds stored profiles by id or handle, or walks through them all."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 from mumd.state.catalogue import Catalogue, ProfileTable
 from mumd.state.meta import Meta
-from mumd.state.store import Command, Store
+from mumd.state.store import Command, Store, as_dict
 
+_TABLE_ROWS = 10_000
 _STEP = 5000  # users in one call, so that none holds the server for long
 
 
@@ -47,8 +49,11 @@ class Lookup:
         *pages, version = self.store.ask(*calls, self._ask_version)
         return [value for page in pages for value in page], version
 
-    def walk(self) -> Iterator[tuple[ProfileTable, Catalogue]]:
-        """Every profile, a few thousand at a time. Later tables may have other topics than earlier ones."""
-        for page in self.store.scan(self.store.keys.profiles):
-            catalogue = self.catalogue()
-            yield catalogue.table([user.decode() for user in page[::2]], page[1::2]), catalogue
+    def walk(self, catalogue: Catalogue) -> Iterator[ProfileTable]:
+        """Every profile, some thousands at a time, over the topics that the catalogue has."""
+        gathered: dict[bytes, bytes] = {}
+        for page in itertools.chain(self.store.scan(self.store.keys.profiles), [None]):
+            gathered.update(as_dict(page or []))
+            if len(gathered) >= _TABLE_ROWS or (gathered and page is None):
+                users = sorted(gathered)  # so that a small state always comes out in the same order
+                yield catalogue.table([user.decode() for user in users], list(map(gathered.pop, users)))

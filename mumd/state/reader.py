@@ -57,7 +57,8 @@ class Profiles:
         return list(map(found.get, range(len(names))))
 
     def __iter__(self) -> Iterator[Profile]:
-        for table, catalogue in self._lookup.walk():
+        catalogue = self._lookup.catalogue()
+        for table in self._lookup.walk(catalogue):
             yield from catalogue.profiles(table)
 
     def status(self) -> Status:
