@@ -7,6 +7,9 @@ import structlog
 
 
 def configure_logs() -> None:
+    """A program that has set up structlog itself keeps its own set-up."""
+    if structlog.is_configured():
+        return
     renderer: structlog.typing.Processor = (
         structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
     )

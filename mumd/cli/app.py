@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+Limit = Annotated[int | None, typer.Option("--limit", min=1, help="Show at most this many.")]
 _CONFIG = typer.Option("--config", envvar="MUMD_CONFIG", help="A TOML file of settings.")
 
 

@@ -52,7 +52,7 @@ def kind_of(character: str) -> int:
     if 0x1F1E6 <= point <= 0x1F1FF:
         return FLAG_HALF
     # The range also covers emoji that are newer than this Python.
-    if 0x1F000 <= point <= 0x1FAFF or (category == "So" and 0x2300 <= point and not 0x2500 <= point < 0x2600):
+    if 0x1F000 <= point <= 0x1FAFF or (category == "So" and point >= 0x2300 and not 0x2500 <= point < 0x2600):
         return EMOJI
     if category[0] == "L" or category == "Nl" or character == "_":
         return UNSPACED if unicodedata.name(character, "").startswith(_UNSPACED_SCRIPTS) else LETTER

@@ -9,8 +9,8 @@ import polars as pl
 from mumd.arrays import Keys, Mask
 from mumd.model import sample
 from mumd.model.keys import NO_KEY, distinct, keys_of
-from mumd.state.store import Store, in_turn
-from mumd.state.transaction import Transaction
+from mumd.state.store import Store, as_dict, in_turn
+from mumd.state.transaction import Transaction, Value, transaction
 
 # `order` counts the posts read before this one. `time` is in seconds, and NaN if missing or impossible.
 ROW = pl.Schema(
@@ -94,13 +94,26 @@ def take_lessons(store: Store) -> pl.DataFrame | None:
 def delete_posts(change: Transaction, ids: Sequence[str]) -> None:
     """Honour deletion notices."""
     keys = keys_of(pl.Series(ids, dtype=pl.String))
-    change.add("skipped:deleted", _drop(change, change.keys.waiting, np.unique(keys).tolist(), set(ids)))
-    _drop(change, change.keys.sample, np.unique(sample.slots_of(keys)).tolist(), set(ids))
+    _drop(change, change.keys.waiting, np.unique(keys).tolist(), "id", set(ids), "deleted")
+    _drop(change, change.keys.sample, np.unique(sample.slots_of(keys)).tolist(), "id", set(ids), "deleted")
     change.write_each("HDEL", change.keys.examples, ids)
 
 
-def _drop(change: Transaction, key: str, fields: list[int], ids: set[str]) -> int:
-    values = change.read_fields(key, fields)
-    found = [field for field, value in zip(fields, values, strict=True) if value and _decode(value)[1] in ids]
+def drop_authors(store: Store, key: str, users: set[str]) -> None:
+    """Remove these users' posts from the waiting ones or the sample."""
+    column = ROW.names().index("user")
+    pairs = (pair for page in store.scan(key) for pair in as_dict(page).items())
+    if fields := list({field for field, value in pairs if _decode(value)[column] in users}):
+        with transaction(store) as change:
+            _drop(change, key, fields, "user", users, "forgotten")
+
+
+def _drop(
+    change: Transaction, key: str, fields: Sequence[Value], name: str, among: set[str], reason: str
+) -> None:
+    """Remove those of the fields that still hold a post whose column `name` is `among` these."""
+    column, pairs = ROW.names().index(name), zip(fields, change.read_fields(key, fields), strict=True)
+    found = [field for field, value in pairs if value and _decode(value)[column] in among]
     change.write_each("HDEL", key, found)
-    return len(found)
+    if key == change.keys.waiting:
+        change.add(f"skipped:{reason}", len(found))

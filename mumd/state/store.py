@@ -39,7 +39,7 @@ def in_turn(fields: Sequence[Any], values: Sequence[Any]) -> list[Any]:
 
 class Store:
     def __init__(self, settings: StateSettings, create: bool = False) -> None:
-        self.keys = Layout(settings.namespace)
+        self.keys, self.folder = Layout(settings.namespace), settings.state
         self.server: EmbeddedServer | None = None
         if settings.redis:
             try:

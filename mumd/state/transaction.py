@@ -65,15 +65,20 @@ class Transaction:
                 raise MumdError(f"Redis applied only part of a commit ({reply}): restore a full backup.")
 
 
+def lock(store: Store) -> bytes:
+    """Wait for the writers' lock, and return the token that unlocks it."""
+    token, deadline = secrets.token_hex(8).encode(), time.monotonic() + _LOCK_PATIENCE
+    while not store.one("SET", store.keys.lock, token, "NX", "PX", LOCK_MS):
+        if time.monotonic() > deadline:
+            raise Unavailable("Another writer, such as a full backup, is holding the state's lock.")
+        time.sleep(0.002)
+    return token
+
+
 @contextmanager
 def transaction(store: Store) -> Iterator[Transaction]:
-    keys, token = store.keys, secrets.token_hex(8).encode()
+    keys, token = store.keys, lock(store)
     with store.line() as line:
-        deadline = time.monotonic() + _LOCK_PATIENCE
-        while not line.ask(("SET", keys.lock, token, "NX", "PX", LOCK_MS))[0]:
-            if time.monotonic() > deadline:
-                raise Unavailable("Another writer, such as a full backup, is holding the state's lock.")
-            time.sleep(0.002)
         try:
             types = line.ask(("WATCH", keys.meta), *(("TYPE", key) for key in keys.types))[1:]
             _check_types(keys.types, types)
@@ -83,7 +88,7 @@ def transaction(store: Store) -> Iterator[Transaction]:
         except BaseException as error:
             line.hang_up()
             if not isinstance(error, Unavailable):
-                _unlock(store, token)
+                unlock(store, token)
             raise
 
 
@@ -94,7 +99,7 @@ def _check_types(expected: Mapping[str, str], found: Sequence[bytes]) -> None:
             raise MumdError(f"The Redis key {key} is not mumd's {kind}: choose another --namespace.")
 
 
-def _unlock(store: Store, token: bytes) -> None:
+def unlock(store: Store, token: bytes) -> None:
     with suppress(Unavailable):
         if store.one("GET", store.keys.lock) == token:
             store.one("DEL", store.keys.lock)

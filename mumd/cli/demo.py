@@ -1,0 +1,104 @@
+"""mumd demo"""
+
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mumd.cli.app import app
+from mumd.cli.output import print_line, print_table
+from mumd.cli.profile import print_profile
+from mumd.cli.stream import day
+from mumd.cli.working import working
+from mumd.settings.loop import LoopSettings
+from mumd.settings.model import ModelSettings
+from mumd.settings.state import StateSettings
+
+if TYPE_CHECKING:
+    from mumd.state.reader import Profiles
+
+_WARM_UP = 10_000
+_BATCH = 2000
+_SHOWN_USER = "stargazer_1"
+
+
+@app.command()
+def demo(
+    posts: Annotated[int, typer.Option(min=1000, max=5_000_000, help="How many to generate.")] = 50_000,
+    seed: Annotated[int, typer.Option(min=0, max=10**8)] = 0,
+    state: Annotated[Path | None, typer.Option(help="Keep the result in this new folder.")] = None,
+    write: Annotated[Path | None, typer.Option(help="Only write the stream, as JSON Lines.")] = None,
+) -> None:
+    """Replay a generated stream, and show what was found in it."""
+    from mumd import synthetic
+
+    stream = synthetic.stream(posts, seed)
+    if write:
+        with write.open("wb") as file:
+            return stream.write_ndjson(file)
+    print_line(
+        f"This stream is synthetic: {posts:,} generated posts by made-up users, over {synthetic.DAYS} days."
+    )
+    print_line(f'One of them: "{stream["text"][0]}"')
+
+    from mumd.consumers.files import FileSource
+    from mumd.daemon.api import run_replay
+    from mumd.daemon.job import Job
+    from mumd.errors import MumdError
+    from mumd.settings.inputs import InputSettings
+    from mumd.state.meta import Meta
+    from mumd.state.reader import Profiles
+    from mumd.state.store import Store
+
+    with ExitStack() as resources:
+        folder = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="mumd-demo-")))
+        stream.write_ndjson(folder / "posts.jsonl")
+        store = resources.enter_context(Store(StateSettings(state=state or folder / "state"), create=True))
+        if Meta.read(store).count("read"):
+            raise MumdError(
+                f"{state} already holds posts, and made-up ones must not join them: give a new folder."
+            )
+        source = FileSource([folder / "posts.jsonl"], InputSettings(), _BATCH)
+        job = Job(
+            source,
+            store,
+            ModelSettings(warm_up=min(_WARM_UP, posts), seed=seed),
+            LoopSettings(batch_size=_BATCH),
+        )
+        with working(job):
+            if run_replay(job).stopped_early:
+                raise typer.Abort
+        _show(Profiles.of(store))
+    print_line("Now try your own posts: mumd replay FILE")
+    return None
+
+
+def _show(profiles: "Profiles") -> None:
+    def heading(text: str) -> None:
+        print_line()
+        print_line(text)
+
+    topics = profiles.topics()
+    heading(f"Topics: the largest of {len(topics)}")
+    print_table(
+        ["id", "label", "%", "words"],
+        ([str(t.id), t.label, t.share, " ".join(t.words[:7])] for t in topics[:12]),
+    )
+    heading("Stories that broke out")
+    risen = dict.fromkeys(event.story for event in profiles.events(1000) if event.kind == "trending")
+    stories = [story for story in profiles.stories() if story.id in risen]
+    print_table(
+        ["story", "posts", "from", "to"],
+        ([s.label, s.posts, day(s.started), day(s.latest)] for s in stories[:5]),
+    )
+    heading("Groups of like-minded users")
+    print_table(
+        ["users %", "set apart by", "typical member"],
+        ([g.share, g.label, *g.members[:1]] for g in profiles.groups()),
+    )
+    heading("A profile")
+    if profile := profiles.get(_SHOWN_USER):
+        print_profile(profile, 6)
+    print_line()

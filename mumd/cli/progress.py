@@ -1,0 +1,71 @@
+"""Shows how a replay is going: a bar on a terminal, a log line now and then elsewhere."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from mumd.daemon.vitals import Vitals
+
+
+@contextmanager
+def showing_progress(vitals: Vitals) -> Iterator[None]:
+    with (_bar if sys.stderr.isatty() else _log)(vitals) as (show, seconds):
+        done = threading.Event()
+
+        def watch() -> None:
+            while not done.wait(seconds):
+                show()
+
+        watcher = threading.Thread(target=watch, name="progress", daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            done.set()
+            watcher.join()
+
+
+def _rate(vitals: Vitals) -> int:
+    since, read_then = vitals.first_model or (0.0, vitals.read)
+    return round((vitals.read - read_then) / (time.monotonic() - since))
+
+
+@contextmanager
+def _log(vitals: Vitals) -> Iterator[tuple[Callable[[], None], float]]:
+    import structlog
+
+    def show() -> None:
+        structlog.get_logger().info("progress", read=vitals.read, posts_per_s=_rate(vitals), lag=vitals.lag)
+
+    yield show, 30.0
+
+
+@contextmanager
+def _bar(vitals: Vitals) -> Iterator[tuple[Callable[[], None], float]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
+
+    columns = ("{task.description:<10}", BarColumn(), TaskProgressColumn(), "{task.fields[figures]}")
+    console = Console(stderr=True)
+    with Progress(
+        *columns, TimeRemainingColumn(), console=console, auto_refresh=False, transient=True
+    ) as bar:
+        task = bar.add_task("reading", total=None, figures="")
+
+        def show() -> None:
+            bar.update(
+                task,
+                description="training"
+                if vitals.training
+                else "scoring"
+                if vitals.first_model
+                else "warming up",
+                total=None if vitals.progress is None else 1,
+                completed=vitals.progress,
+                figures=f"{vitals.read:,} posts, {_rate(vitals):,} a second",
+                refresh=True,
+            )
+
+        yield show, 0.25

@@ -1,0 +1,57 @@
+"""mumd replay"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mumd.cli.app import AsJson, app, with_settings
+from mumd.cli.output import complain, print_json, print_line
+from mumd.cli.stream import print_status
+from mumd.cli.working import working
+from mumd.settings.inputs import InputSettings
+from mumd.settings.loop import LoopSettings, ReplaySettings, SnapshotSettings
+from mumd.settings.model import ModelSettings
+from mumd.settings.state import StateSettings
+
+_INTERRUPTED = 130
+
+
+@app.command()
+@with_settings
+def replay(
+    files: Annotated[list[Path], typer.Argument(help="Files or folders of posts; - for standard input.")],
+    state: StateSettings,
+    pace: ReplaySettings,
+    loop: LoopSettings,
+    model: ModelSettings,
+    inputs: InputSettings,
+    snapshots: SnapshotSettings,
+    as_json: AsJson = False,
+) -> None:
+    """Turn files of posts into profiles. Run it again to resume; no post is counted twice."""
+    from mumd.consumers.files import FileSource
+    from mumd.daemon.api import batch_size_of, run_replay
+    from mumd.daemon.job import Job
+    from mumd.state.store import Store
+
+    source = FileSource(files, inputs, batch_size_of(loop, pace))
+    with Store(state, create=True) as store:
+        job = Job(source, store, model, loop, snapshots, pace.speed)
+        with working(job):
+            outcome = run_replay(job)
+    if as_json:
+        print_json(outcome)
+    else:
+        print_status(outcome)
+        if outcome.steady_posts_per_s:
+            print_line(
+                f"This run read {outcome.read_now:,}, at {outcome.steady_posts_per_s:,.0f} a second after warm-up."
+            )
+    if outcome.stopped_early:
+        complain("Stopped, with all that was read committed. The same command resumes.")
+        raise typer.Exit(_INTERRUPTED)
+    if outcome.waiting_because:
+        complain(f"{outcome.waiting_because} The posts are kept, and will be scored when there are more.")
+    elif not outcome.read_now:
+        complain("There was nothing new to read.")

@@ -1,0 +1,119 @@
+"""mumd snapshot list, save, restore and verify"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from mumd.cli.app import AsJson, app, with_settings
+from mumd.cli.output import print_json, print_line, print_table
+from mumd.errors import MumdError
+from mumd.settings.loop import SnapshotSettings
+from mumd.settings.state import StateSettings
+
+snapshot_app = typer.Typer(help="Save, check and restore the model, or everything.", no_args_is_help=True)
+app.add_typer(snapshot_app, name="snapshot")
+
+Which = Annotated[str, typer.Argument(metavar="FILE", help="A path, a name from `snapshot list`, or latest.")]
+
+
+def _described(path: Path) -> dict[str, Any]:
+    from mumd.state.archive import open_archive
+
+    facts = {"name": path.name, "path": str(path), "bytes": path.stat().st_size}
+    try:
+        with open_archive(path) as archive:
+            return facts | archive.manifest.model_dump(exclude={"checksums"})
+    except MumdError as error:
+        return facts | {"kind": "unreadable", "error": str(error)}
+
+
+def _stored(state: StateSettings, snapshots: SnapshotSettings) -> list[dict[str, Any]]:
+    from mumd.state.snapshots import SUFFIX, folder_of
+
+    found = map(_described, folder_of(state.state, snapshots).glob(f"*{SUFFIX}"))
+    ours = [entry for entry in found if entry.get("namespace", state.namespace) == state.namespace]
+    return sorted(ours, key=lambda entry: str(entry.get("created", "")))
+
+
+def _path_of(which: str, state: StateSettings, snapshots: SnapshotSettings) -> Path:
+    from mumd.state.snapshots import folder_of
+
+    folder = folder_of(state.state, snapshots)
+    if which != "latest":
+        return Path(which) if Path(which).exists() or not (folder / which).exists() else folder / which
+    if not (stored := _stored(state, snapshots)):
+        raise MumdError(f"There is no snapshot of the namespace {state.namespace} in {folder}.")
+    return Path(stored[-1]["path"])
+
+
+@snapshot_app.command("list")
+@with_settings
+def list_snapshots(state: StateSettings, snapshots: SnapshotSettings, as_json: AsJson = False) -> None:
+    """The snapshots in the folder, oldest first."""
+    stored = _stored(state, snapshots)
+    if as_json:
+        return print_json(stored)
+    return print_table(
+        ["name", "kind", "epoch", "posts", "MB"],
+        ([e["name"], e["kind"], e.get("epoch"), e.get("posts"), e["bytes"] / 1e6] for e in stored),
+    )
+
+
+@snapshot_app.command()
+@with_settings
+def save(
+    state: StateSettings,
+    snapshots: SnapshotSettings,
+    file: Annotated[Path | None, typer.Argument(help="By default, a new file in the folder.")] = None,
+    full: Annotated[bool, typer.Option("--full", help="Also profiles, positions and held posts.")] = False,
+) -> None:
+    """Write a snapshot, and print its path. Workers may be running."""
+    from mumd.state.backup import save_full
+    from mumd.state.snapshots import new_path, save_model
+    from mumd.state.store import Store
+
+    with Store(state) as store:
+        path = file or new_path(store, snapshots, "full" if full else "model")
+        (save_full if full else save_model)(store, path)
+    print_line(str(path))
+
+
+@snapshot_app.command()
+@with_settings
+def restore(
+    which: Which,
+    state: StateSettings,
+    snapshots: SnapshotSettings,
+    replace: Annotated[bool, typer.Option("--replace", help="Let a full backup overwrite profiles.")] = False,
+) -> None:
+    """Put a snapshot's model in place; a full backup also brings back its profiles and positions."""
+    from mumd.state.archive import open_archive
+    from mumd.state.backup import restore_full
+    from mumd.state.restoring import restore_model
+    from mumd.state.store import Store
+
+    path = _path_of(which, state, snapshots)
+    with open_archive(path) as archive:
+        archive.verify()
+        with Store(state, create=True) as store:
+            if archive.manifest.kind == "full":
+                restore_full(store, archive, replace)
+            else:
+                restore_model(store, archive)
+    print_line(f"Restored the {'full backup' if archive.manifest.kind == 'full' else 'model of'} {path}.")
+
+
+@snapshot_app.command()
+@with_settings
+def verify(which: Which, state: StateSettings, snapshots: SnapshotSettings) -> None:
+    """Check a snapshot's format and every checksum."""
+    from mumd.state.archive import open_archive
+
+    path = _path_of(which, state, snapshots)
+    with open_archive(path) as archive:
+        archive.verify()
+    manifest = archive.manifest
+    print_line(
+        f"{path} is sound: {manifest.kind}, format {manifest.format}, {manifest.posts:,} posts scored."
+    )

@@ -1,0 +1,71 @@
+"""Commits changes in order on a thread of their own, while the next batch is scored."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Self
+
+import structlog
+
+from mumd.consumers.source import Source
+from mumd.daemon.vitals import Vitals
+from mumd.state.commit import Change, Ledger
+
+_BEHIND = 2  # tasks that may be on their way
+
+
+class Committer:
+    """After a fault nothing more is committed, and the loop meets the fault at its next call."""
+
+    def __init__(self, ledger: Ledger, source: Source, vitals: Vitals) -> None:
+        self._ledger, self._source, self._vitals = ledger, source, vitals
+        self._thread = ThreadPoolExecutor(1, "committer")
+        self._pending: deque[Future[None]] = deque()
+        self._broken = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._thread.shutdown(cancel_futures=True)
+
+    def commit(self, change: Change) -> None:
+        self.then(lambda: self._commit(change))
+
+    def then(self, task: Callable[[], None]) -> None:
+        """Run a task once all earlier ones are stored."""
+        self._pending.append(self._thread.submit(self._guarded, task))
+        self.settle(_BEHIND)
+
+    def settle(self, leaving: int = 0) -> None:
+        """Wait until no more than so many tasks are left, and raise the fault of any that failed."""
+        while self._pending and (len(self._pending) > leaving or self._pending[0].done()):
+            self._pending.popleft().result()
+
+    def check(self) -> None:
+        self.settle(_BEHIND)
+
+    def _guarded(self, task: Callable[[], None]) -> None:
+        if not self._broken:
+            self._broken = True
+            task()
+            self._broken = False
+
+    def _commit(self, change: Change) -> None:
+        vitals, started = self._vitals, time.monotonic()
+        tally = self._ledger.commit(change)
+        if change.moves:
+            self._source.committed(change.moves)
+        vitals.commits += 1
+        vitals.commit_seconds += time.monotonic() - started
+        vitals.read += tally.read
+        vitals.scored += tally.scored
+        vitals.skipped += tally.skipped
+        vitals.notices.update(change.notices)
+        if tally.read:
+            vitals.last_commit = time.monotonic()
+        for event in change.publication.events if change.publication else ():
+            vitals.events[event.kind] += 1
+            if event.kind in ("swap", "swap_refused", "retraining_failed"):  # the others quote words of posts
+                structlog.get_logger().info(event.kind, detail=event.detail)

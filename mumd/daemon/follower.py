@@ -1,0 +1,46 @@
+"""A worker that is not the learner: it scores with the model that the learner publishes."""
+
+import numpy as np
+
+from mumd.daemon.arrivals import Tokenised
+from mumd.daemon.committer import Committer
+from mumd.daemon.every import Every
+from mumd.daemon.job import Job
+from mumd.model.model import Model
+from mumd.state.commit import Belief, Change, Scoring
+from mumd.state.models import StoredModel, read_model
+
+_REFRESH_SECONDS = 5.0  # a new story reaches other workers this late; loading the model is not free
+
+
+def model_of(stored: StoredModel, job: Job) -> Model | None:
+    job.vitals.model_born = stored.meta.number("model_born")
+    if not stored.epoch:
+        return None
+    now, next_story = stored.meta.number("clock"), stored.meta.count("next_story")
+    return Model.load(stored.parts, stored.register, job.model, now, next_story)
+
+
+class Follower:
+    def __init__(self, job: Job, committer: Committer, uuid: str) -> None:
+        self._job, self._committer, self._stored = job, committer, read_model(job.store)
+        self.belief = Belief(uuid, self._stored.epoch, None)
+        self.model = model_of(self._stored, job)
+        self._refresh = Every(_REFRESH_SECONDS)
+
+    def take(self, change: Change, fresh: Tokenised | None) -> None:
+        if self.model and fresh:
+            scores, stories = self.model.score(fresh.texts)
+            change.scoring = Scoring(scores.topics, scores.weights, stories, np.zeros(len(fresh), np.bool_))
+            self.model.prune()
+        self._committer.commit(change)
+
+    def tend(self) -> None:
+        if self._refresh.due():
+            known, self._stored = self._stored, read_model(self._job.store, self._stored)
+            if self._stored.meta.counts("version") != known.meta.counts("version"):
+                self.model = model_of(self._stored, self._job)
+                self.belief = self.belief._replace(epoch=self._stored.epoch)
+
+    def finish(self, input_ended: bool) -> None:
+        """A follower holds nothing that is not committed."""

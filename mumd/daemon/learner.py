@@ -1,0 +1,132 @@
+"""The one worker that trains the model, learns from every batch and publishes what it has learned."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import structlog
+
+from mumd.daemon.arrivals import IDLE_SECONDS, Tokenised
+from mumd.daemon.chores import Chores
+from mumd.daemon.committer import Committer
+from mumd.daemon.every import Every
+from mumd.daemon.examples import Examples
+from mumd.daemon.follower import model_of
+from mumd.daemon.job import Job
+from mumd.daemon.retraining import Retraining
+from mumd.daemon.warm_up import WarmUp
+from mumd.model.model import Model
+from mumd.state import held
+from mumd.state.commit import Belief, Change, Scoring
+from mumd.state.models import read_model
+
+_CHECKPOINT_SECONDS = 2.0  # labels, stories and the timeline are published this often
+
+
+class Learner:
+    def __init__(self, job: Job, committer: Committer, uuid: str, worker: str) -> None:
+        stored = read_model(job.store)
+        self._job, self._committer, self._store = job, committer, job.store
+        self.belief = Belief(uuid, stored.epoch, worker)
+        self.model = model_of(stored, job)
+        self._warm_up, self._retraining = WarmUp(job), Retraining(job.store)
+        self._examples, self._chores = (
+            Examples(job.store),
+            Chores(job, committer, stored.meta.count("scored")),
+        )
+        self._checkpoints, self._lessons = Every(_CHECKPOINT_SECONDS), Every(IDLE_SECONDS)
+        self._unpublished = False
+        self._may_have_waiting = True
+
+    def take(self, change: Change, fresh: Tokenised | None) -> None:
+        if self.model and fresh:
+            scores, stories = self.model.learn(fresh.texts)
+            examples = self._examples.choose(fresh.posts, stories, scores.scored)
+            change.scoring = Scoring(scores.topics, scores.weights, stories, examples)
+            change.stale_examples = self._examples.stale(self.model)
+            self._chores.count(len(fresh))
+            self._commit(self.model, change, everything=False)
+        else:
+            self._committer.commit(change)
+
+    def _commit(self, model: Model, change: Change, everything: bool) -> None:
+        change.publication = model.publish(everything)
+        self._unpublished = not everything
+        self._committer.commit(change)
+        self.belief = self.belief._replace(epoch=self.belief.epoch + change.publication.new_epoch)
+        model.prune()
+
+    def _publish(self, model: Model) -> None:
+        self._commit(model, Change(self.belief), everything=True)
+        self._checkpoints.restart()
+
+    def tend(self) -> None:
+        if self._may_have_waiting:
+            self._score_waiting(whatever_there_is=False)
+        if self.model:
+            self._take_lessons(self.model)
+            self._retrain(self.model)
+            if self._checkpoints.due() and self._unpublished:
+                self._publish(self.model)
+        self._chores.tend(self.belief)
+
+    def finish(self, input_ended: bool) -> None:
+        if input_ended and self._may_have_waiting:
+            self._score_waiting(whatever_there_is=True)
+        if self.model and self._unpublished:
+            self._publish(self.model)
+        self._chores.finish(self.belief)
+
+    def close(self) -> None:
+        self._retraining.close()
+        self._chores.close()
+
+    def _score_waiting(self, whatever_there_is: bool) -> None:
+        job, keys = self._job, self._store.keys
+        self._committer.settle()
+        count = job.vitals.waiting = self._store.one("HLEN", keys.waiting)
+        if not self.model and not (count and (whatever_there_is or self._warm_up.is_over(count))):
+            return
+        if not self.model and not job.stop.is_set():
+            with self._training():
+                self.model = self._warm_up.train(Tokenised.of(held.read_all(self._store, keys.waiting)))
+            if self.model:
+                self._publish(self.model)  # from here on, no other worker can add a waiting post
+                self._committer.settle()
+                structlog.get_logger().info("first_model", topics=len(self.model.topics.register()))
+        if self.model:
+            waiting = Tokenised.of(held.read_all(self._store, keys.waiting))
+            for start in range(0, len(waiting), job.loop.batch_size):
+                batch = waiting[start : start + job.loop.batch_size]
+                self.take(Change(self.belief, batch.posts, were_waiting=True), batch)
+            self._committer.settle()
+            self._may_have_waiting, job.vitals.waiting = False, 0
+
+    def _take_lessons(self, model: Model) -> None:
+        if self._lessons.due() and (posts := held.take_lessons(self._store)) is not None:
+            model.learn(Tokenised.of(posts).texts)
+            self._chores.count(len(posts))
+            self._commit(model, Change(self.belief), everything=False)
+
+    def _retrain(self, model: Model) -> None:
+        """A replay waits for the result, so that the swap falls on the same post in every run."""
+        if not self._retraining.under_way:
+            if not (reason := model.topics.retraining_due()):
+                return
+            structlog.get_logger().info("retraining", reason=reason)
+            self._publish(model)
+            self._committer.settle()
+            self._retraining.begin()
+        with self._training():
+            while not self._retraining.advance(model):
+                if self._job.source.live or self._job.stop.is_set():
+                    return
+                self._retraining.wait_a_moment()
+        self._publish(model)
+
+    @contextmanager
+    def _training(self) -> Iterator[None]:
+        self._job.vitals.training = True
+        try:
+            yield
+        finally:
+            self._job.vitals.training = False

@@ -1,0 +1,132 @@
+"""The whole model: lasting topics and passing stories, over one lexicon and one clock."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import msgspec
+
+from mumd.arrays import Floats, Ints, Keys
+from mumd.model.clock import Clock
+from mumd.model.currents import Currents
+from mumd.model.lexicon import Lexicon, Posts
+from mumd.model.parts import Part, Publication
+from mumd.model.scores import Scores
+from mumd.model.tokens import Tokens
+from mumd.model.topics import Topics
+from mumd.model.views import Event, Topic
+from mumd.model.word2vec import WordVectors
+from mumd.settings.model import ModelSettings
+
+NEW_WORDS_BEFORE_PRUNING = 400_000  # about 100 MB across the tables that grow with the lexicon
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Tokenised posts. Unlike `Posts`, they belong to no lexicon, so any thread can make them."""
+
+    tokens: Tokens
+    authors: Keys
+    times: Floats
+
+    def __getitem__(self, rows: slice | Ints) -> "Texts":
+        return Texts(self.tokens[rows], self.authors[rows], self.times[rows])
+
+    def read_with(self, lexicon: Lexicon) -> Posts:
+        return lexicon.read(self.tokens, self.authors, self.times)
+
+
+class Model:
+    def __init__(
+        self, lexicon: Lexicon, topics: Topics, currents: Currents, now: float | None, settings: ModelSettings
+    ) -> None:
+        self.lexicon, self.topics, self.currents = lexicon, topics, currents
+        self._clock, self._settings = Clock(now), settings
+        self._most_words = len(lexicon) + NEW_WORDS_BEFORE_PRUNING
+        self._events: list[Event] = []
+        self._is_new = False
+
+    @classmethod
+    def warm_up(cls, texts: Texts, settings: ModelSettings, vectors: WordVectors | None) -> Self:
+        lexicon = Lexicon()
+        topics = Topics.warm_up(texts.read_with(lexicon), lexicon, settings, vectors)
+        model = cls(lexicon, topics, Currents(lexicon, settings.seed), None, settings)
+        model._is_new = True
+        return model
+
+    @classmethod
+    def load(
+        cls,
+        parts: dict[str, Part],
+        register: list[Topic],
+        settings: ModelSettings,
+        now: float | None = None,
+        next_story: int = 0,
+    ) -> Self:
+        return cls(*_layers(parts, register, settings, next_story), now, settings)
+
+    def score(self, texts: Texts) -> tuple[Scores, Ints]:
+        """Each post's topics and story, with nothing learned."""
+        posts = texts.read_with(self.lexicon)
+        scores = self.topics.score(posts)
+        return scores, self.currents.assign(posts, scores)
+
+    def learn(self, texts: Texts) -> tuple[Scores, Ints]:
+        """Each post's topics and story, once the model has learned from them."""
+        posts, now = texts.read_with(self.lexicon), self._clock.advance(texts.times)
+        scores = self.topics.learn(posts, now)
+        stories = self.currents.learn(posts, scores, now)
+        for event in self.currents.take_events():
+            self._events.append(event)
+            if event.kind == "drift":
+                self.topics.note_drift(event.detail)
+        return scores, stories
+
+    def retraining_job(self, sample: Texts) -> Part:
+        return self.topics.retraining_job(sample.read_with(self.lexicon))
+
+    def adopt(self, result: Part | None, sample: Texts) -> None:
+        if self.topics.adopt(result, sample.read_with(self.lexicon), self._clock.now):
+            self.currents.note_swap()
+            self._is_new = True
+
+    def publish(self, everything: bool) -> Publication:
+        """What stored profiles depend on. With `everything`, also what a restart could do without."""
+        events, self._events = [*self.topics.take_events(), *self._events], []
+        new_epoch, self._is_new = self._is_new, False
+        everything = everything or new_epoch
+        publication = Publication(
+            parts=self.topics.save(everything),
+            register=self.topics.register() if everything or any(map(_changes_register, events)) else [],
+            events=[e if e.time else msgspec.structs.replace(e, time=self._clock.now) for e in events],
+            new_epoch=new_epoch,
+            clock=self._clock.now,
+            next_story=self.currents.next_story,
+        )
+        if everything:
+            publication.parts |= self.currents.save()
+            publication.views = {
+                "stories": self.currents.stories(),
+                "timeline": self.currents.timeline(),
+                "trending": self.currents.trending({topic.id: topic.label for topic in publication.register}),
+            }
+        return publication
+
+    def prune(self) -> None:
+        """Drop the words that nothing refers to, if there are many. Call it with nothing unpublished."""
+        if len(self.lexicon) > self._most_words:
+            parts = self.topics.save_all() | self.currents.save()
+            layers = _layers(parts, self.topics.register(), self._settings, self.currents.next_story)
+            self.lexicon, self.topics, self.currents = layers
+            self._most_words = len(self.lexicon) + NEW_WORDS_BEFORE_PRUNING
+
+
+def _changes_register(event: Event) -> bool:
+    return event.kind not in ("drift", "trending")
+
+
+def _layers(
+    parts: dict[str, Part], register: list[Topic], settings: ModelSettings, next_story: int
+) -> tuple[Lexicon, Topics, Currents]:
+    lexicon = Lexicon()
+    topics = Topics.load(parts, lexicon, settings, register)
+    return lexicon, topics, Currents.load(parts, lexicon, settings.seed, next_story)
