@@ -1,0 +1,176 @@
+"""Every user's count equals an undisturbed run's, whatever happens on the way."""
+
+import gzip
+import itertools
+import random
+import shutil
+import signal
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import polars as pl
+import pytest
+
+import mumd
+from mumd.errors import MumdError, Refused, Unavailable
+from mumd.records import Move
+from mumd.state import transaction as transactions
+from mumd.state.commit import Belief, Change, Ledger
+from mumd.state.meta import Meta
+from mumd.state.namespace import prepare
+from mumd.state.seen import Seen
+from mumd.state.store import Line
+from mumd.state.sums import Sums
+from tests.helpers import MUMD, counts_in, flags, open_store, post_counts, status_of, wait_until
+
+
+def assert_counted_once(place, posts):
+    assert post_counts(place) == counts_in(posts)
+    with open_store(place) as store:
+        sums = Sums.unpack(store.one("HVALS", store.keys.profiles))
+    assert pl.DataFrame({"user": sums.rows, "sum": sums.lifetime}).group_by(
+        "user", maintain_order=True
+    ).sum()["sum"].to_list() == pytest.approx(sums.posts.tolist(), rel=1e-6)
+
+
+def test_a_replay_killed_at_random_moments_counts_every_post_once(posts, tmp_path):
+    # Half the rows have no id, so that only the file's position protects them.
+    posts.with_columns(id=pl.when(pl.int_range(pl.len()) % 2 == 0).then("id")).write_ndjson("posts.jsonl")
+    place, dice = {"state": tmp_path / "state"}, random.Random(7)
+    options = ["--warm-up", "1500", "--batch-size", "40", "--assignments", "out.csv", *flags(place)]
+    command = [*MUMD, "replay", "posts.jsonl", *options]
+    with open_store(place) as store:
+        for moment in (dice.randrange(1000), 1500, *sorted(dice.sample(range(1600, 5000), 3))):
+            replay = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            wait_until(lambda: Meta.read(store).count("read") >= moment)  # noqa: B023 - called at once
+            time.sleep(dice.uniform(0, 0.02))
+            replay.kill()
+            assert replay.wait() == -signal.SIGKILL
+    subprocess.run(command, check=True, capture_output=True)
+    assert_counted_once(place, posts)
+    assert status_of(place).posts.read == len(posts)
+    assert pl.read_csv("out.csv")["user"].to_list() == posts["user"].to_list()
+
+
+@pytest.mark.parametrize("reaches_redis", [False, True])
+def test_a_fault_at_each_step_of_the_commit_loses_and_repeats_nothing(
+    warm_place, posts, monkeypatch, reaches_redis
+):
+    ask, commit, here = Line.ask, Ledger.commit, threading.local()
+    plan = {"failing step": 0, "steps": 0}
+
+    def counted_commit(ledger, change):
+        here.committing = change.posts is not None
+        try:
+            return commit(ledger, change)
+        finally:
+            here.committing = False
+
+    def failing_ask(line, *commands):
+        if getattr(here, "committing", False):
+            plan["steps"] += 1
+            if plan["steps"] == plan["failing step"]:
+                if reaches_redis:
+                    ask(line, *commands)
+                raise Unavailable("The connection broke.")
+        return ask(line, *commands)
+
+    monkeypatch.setattr(Ledger, "commit", counted_commit)
+    monkeypatch.setattr(Line, "ask", failing_ask)
+    monkeypatch.setattr(transactions, "LOCK_MS", 50)
+    for step in itertools.count(1):
+        posts[: 20 * step].drop("id").write_ndjson("growing.jsonl")
+        plan |= {"failing step": step, "steps": 0}
+        try:
+            mumd.replay("growing.jsonl", frozen=True, snapshot_every=0, **warm_place)
+            break
+        except MumdError as error:
+            assert "the same command resumes" in str(error)
+        mumd.replay("growing.jsonl", frozen=True, snapshot_every=0, **warm_place)
+        assert_counted_once(warm_place, posts[: 20 * step])
+    assert step > 5
+    assert_counted_once(warm_place, posts[: 20 * step])
+
+
+def test_the_same_posts_again_renamed_or_overlapping_change_nothing(warm_place, posts, posts_file, tmp_path):
+    def everything():
+        with mumd.Profiles(**warm_place) as profiles:
+            return list(profiles), profiles.topics(), profiles.stories()
+
+    mumd.replay(posts_file, frozen=True, **warm_place)
+    before = everything()
+    shutil.copy(posts_file, "renamed.jsonl")
+    (tmp_path / "packed.gz").write_bytes(gzip.compress(posts_file.read_bytes()))
+    assert mumd.replay([posts_file, "renamed.jsonl", "packed.gz"], **warm_place).read_now == 0
+    posts[1000:3000].write_ndjson("overlapping.jsonl")
+    assert mumd.replay("overlapping.jsonl", **warm_place).posts.skipped == {"repeat": 2000}
+    assert everything() == before
+
+
+def test_workers_that_share_users_and_posts_lose_no_update(warm_place, posts):
+    for number, share in enumerate((posts[:4000], posts[2000:], posts.reverse())):
+        share.write_ndjson(f"{number}.jsonl")
+
+    def work(number):
+        return mumd.replay(f"{number}.jsonl", batch_size=100, frozen=True, **warm_place)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(work, range(3)))
+    assert_counted_once(warm_place, posts)
+    assert status_of(warm_place).posts.skipped == {"repeat": 8000}
+
+
+def test_two_replays_of_one_file_at_once_count_its_rows_once(warm_place, posts):
+    posts[:2000].drop("id").write_ndjson("posts.jsonl")
+    with ThreadPoolExecutor() as pool:
+        list(
+            pool.map(
+                lambda _: mumd.replay("posts.jsonl", batch_size=100, frozen=True, **warm_place), range(2)
+            )
+        )
+    assert_counted_once(warm_place, posts[:2000])
+
+
+@pytest.mark.parametrize(
+    "mistake", [{"uuid": "another"}, {"epoch": 3}, {"learner": "ousted"}, {"before": "elsewhere"}], ids=str
+)
+def test_a_commit_built_on_a_wrong_belief_is_refused_whole(place, mistake):
+    with open_store(place) as store:
+        prepare(store)
+        meta = Meta.read(store)
+        facts = {"uuid": meta.text("uuid"), "epoch": 0, "learner": None, "before": None} | mistake
+        move = Move("file", facts.pop("before"), "end")
+        with pytest.raises(Refused):
+            Ledger(store, Seen(), True).commit(Change(Belief(**facts), moves=[move], skipped={"lang": 1}))
+        assert Meta.read(store).fields == meta.fields
+        assert not store.one("EXISTS", store.keys.positions, store.keys.lock)
+
+
+def test_a_writer_that_outlives_its_lock_and_is_overtaken_is_refused(place, monkeypatch):
+    monkeypatch.setattr(transactions, "LOCK_MS", 20)
+    with open_store(place) as store:
+        prepare(store)
+        with pytest.raises(Refused), transactions.transaction(store) as slow:
+            slow.add("read", 1)
+            with transactions.transaction(store) as quick:
+                quick.add("read", 10)
+        assert Meta.read(store).count("read") == 10
+
+
+def test_the_same_seed_gives_the_same_replay(posts_file, tmp_path):
+    def replayed(name):
+        mumd.replay(posts_file, state=name, warm_up=2000, batch_size=500, seed=3, assignments=f"{name}.csv")
+        with mumd.Profiles(state=name) as profiles:
+            assert profiles.status().epoch > 1, "the run should include a retraining"
+            found = (
+                list(profiles),
+                profiles.topics(),
+                profiles.stories(),
+                profiles.groups(),
+                profiles.events(),
+            )
+        return found, (tmp_path / f"{name}.csv").read_text()
+
+    assert replayed("first") == replayed("second")
