@@ -36,7 +36,8 @@ ssl.truststore.type=PEM
 ssl.truststore.location={folder}/certificate.pem
 listener.name.ssl.ssl.client.auth=required
 sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512
-listener.name.sasl_ssl.plain.sasl.jaas.config={security}.plain.PlainLoginModule required user_{user}="{password}";
+listener.name.sasl_ssl.plain.sasl.jaas.config={security}.plain.PlainLoginModule required \\
+    user_{user}="{password}";
 listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config={security}.scram.ScramLoginModule required;
 offsets.topic.replication.factor=1
 offsets.topic.num.partitions=1
@@ -102,10 +103,8 @@ class Broker:
         self.process = self._java("kafka.Kafka", self.properties)
         deadline = time.monotonic() + 120
         while self.process.poll() is None and time.monotonic() < deadline:
-            with suppress(OSError), socket.create_connection(self.address.split(":")):
-                with suppress(KafkaError), self.admin():
-                    return
-            time.sleep(0.2)
+            with suppress(KafkaError), self.admin():
+                return
         self.kill()
         raise RuntimeError(f"Kafka did not start: {self._output()}")
 
@@ -114,7 +113,7 @@ class Broker:
         self.process.wait()
 
     def admin(self):
-        return closing(KafkaAdminClient(bootstrap_servers=self.address))
+        return closing(KafkaAdminClient(bootstrap_servers=self.address, reconnect_backoff_max_ms=200))
 
     def producer(self, **options):
         return closing(KafkaProducer(bootstrap_servers=self.address, linger_ms=5, **options))

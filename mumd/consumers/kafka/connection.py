@@ -17,7 +17,6 @@ ANSWER_MS = 5000
 _SETTINGS_AT_FAULT = (
     errors.AuthorizationError,
     errors.IncompatibleBrokerVersion,
-    errors.InconsistentGroupProtocolError,
     errors.InvalidSessionTimeoutError,
     errors.InvalidTopicError,
     errors.SaslAuthenticationFailedError,
@@ -31,8 +30,8 @@ class _LastConnectionFault(logging.Handler):
     cause = ""
 
     def emit(self, record: logging.LogRecord) -> None:
-        if str(record.msg).startswith("Connection failed") and isinstance(record.args, tuple):
-            self.cause = str(record.args[0]).removeprefix("KafkaConnectionError: ")
+        if str(record.msg).startswith("Bootstrap connection") and isinstance(record.args, tuple):
+            self.cause = str(record.args[1]).removeprefix("KafkaConnectionError: ")
 
 
 _last_fault = _LastConnectionFault()
@@ -78,4 +77,7 @@ def explained(settings: BrokerSettings) -> Iterator[None]:
         cause = (logged if logged and isinstance(error, errors.KafkaTimeoutError) else str(error)).rstrip(".")
         if "CERTIFICATE_VERIFY_FAILED" in cause:
             raise MumdError(f"Kafka at {settings.kafka} is not trusted (see --kafka-ca): {cause}.") from None
+        if cause == "socket disconnected":
+            # kafka-python drops the broker's explanation when it arrives together with the hang-up.
+            cause = "it hung up, as it does on a wrong --kafka-protocol, user, password or certificate"
         raise Unavailable(f"Kafka at {settings.kafka} is unavailable: {cause}.") from None

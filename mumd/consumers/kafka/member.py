@@ -11,23 +11,37 @@ from contextlib import suppress
 
 from kafka import KafkaConsumer, TopicPartition
 from kafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
-from kafka.errors import KafkaError, KafkaTimeoutError, TopicAuthorizationFailedError
+from kafka.errors import (
+    InconsistentGroupProtocolError,
+    KafkaError,
+    KafkaTimeoutError,
+    TopicAuthorizationFailedError,
+)
 from kafka.future import Future
 from kafka.structs import OffsetAndMetadata
 
 from mumd.consumers.kafka.connection import ANSWER_MS, client_options
 from mumd.consumers.kafka.stretch import Stretch, StretchRecords
+from mumd.errors import Unavailable
 from mumd.settings.kafka import KafkaSettings
 
 WAIT_MS = 400  # the longest that a step blocks: the loop wants a sign of life twice a second
-GATHER_MS = 150  # the broker holds a fetch this long, so that a trickle does not commit post by post
 METADATA_MS = 3000  # how soon a recreated topic, a new partition or a silent cluster is noticed
 LEAVE_MS = 1000  # a goodbye only saves the others the session timeout
 STALLED_MS = 60_000  # a worker that draws no batch for this long gives its partitions up
 
+# While posts flow, the broker gathers them briefly, so that they are not committed one by one.
+FLOWING = {"fetch_min_bytes": 512 * 1024, "fetch_max_wait_ms": 100}
+# While none do, it answers at the first, and an idle worker seldom wakes.
+IDLE = {"fetch_min_bytes": 1, "fetch_max_wait_ms": 1000}
+
 
 class Member(KafkaConsumer):  # type: ignore[misc]
-    def __init__(self, settings: KafkaSettings, group: str) -> None:
+    def __init__(self, settings: KafkaSettings, group: str, deployment: str) -> None:
+        self.deployment = deployment
+        # Kafka admits to a group only those who name its assignor, which keeps other deployments out.
+        assignor = RoundRobinPartitionAssignor()
+        assignor.name = f"mumd-{deployment}"
         session_ms = int(settings.kafka_session_timeout * 1000)
         options = client_options(settings)
         try:
@@ -37,13 +51,12 @@ class Member(KafkaConsumer):  # type: ignore[misc]
                 enable_auto_commit=False,
                 auto_offset_reset="none",
                 isolation_level="read_committed",
-                partition_assignment_strategy=[RoundRobinPartitionAssignor],
+                partition_assignment_strategy=[assignor],
                 session_timeout_ms=session_ms,
                 heartbeat_interval_ms=session_ms // 10,
                 max_poll_interval_ms=STALLED_MS,
                 metadata_max_age_ms=METADATA_MS,
-                fetch_max_wait_ms=GATHER_MS,
-                fetch_min_bytes=512 * 1024,
+                **FLOWING,
                 fetch_max_bytes=8 * 1024 * 1024,
             )
         except KafkaError:
@@ -66,9 +79,11 @@ class Member(KafkaConsumer):  # type: ignore[misc]
             raise TopicAuthorizationFailedError(", ".join(self._cluster.unauthorized_topics))
 
     async def _refresh(self) -> None:
-        await self._manager.wait_for(self._manager.call_soon(self._cluster.refresh_metadata), ANSWER_MS)
+        # The coordinator has a connection of its own, on which no held fetch is in the way.
+        asking = self._manager.call_soon(self._cluster.refresh_metadata, self._coordinator.coordinator())
+        await self._manager.wait_for(asking, ANSWER_MS)
 
-    def is_out_of_touch(self) -> bool:
+    def _is_out_of_touch(self) -> bool:
         silence_ms = time.monotonic() * 1000 - self._cluster._last_successful_refresh_ms
         return bool(silence_ms > METADATA_MS + ANSWER_MS)
 
@@ -92,6 +107,11 @@ class Member(KafkaConsumer):  # type: ignore[misc]
                 self._net.run(self._manager.wait_for, self._joining, WAIT_MS)
             yield
         joined, self._joining = self._joining, None
+        if isinstance(joined.exception, InconsistentGroupProtocolError):
+            raise Unavailable(
+                f"The Kafka group {self.config['group_id']} is in use by another deployment or program: "
+                "stop that one, or give this one its own --kafka-group."
+            )
         if joined.failed():
             raise joined.exception
 
@@ -99,8 +119,12 @@ class Member(KafkaConsumer):  # type: ignore[misc]
         self._fetcher.maybe_validate_positions()
         self._fetcher.validate_offsets_if_needed()
         fetched, idle = self._fetcher.fetch_records(2**31, timeout_ms=WAIT_MS)
+        self._fetcher.config.update(FLOWING if fetched else IDLE)
         if idle and not self._fetcher._completed_fetches:
-            time.sleep(GATHER_MS / 1000)
+            time.sleep(WAIT_MS / 1000)  # no partition is ours, or no broker can be asked
+        if fetched or self._is_out_of_touch():
+            # A fetch names its topic, so only now can we know that it was still the same one.
+            self._net.run(self._refresh)
         return [stretch for stretches in fetched.values() for stretch in stretches]
 
     def mirror(self, offsets: dict[TopicPartition, int]) -> None:

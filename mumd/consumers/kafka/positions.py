@@ -10,6 +10,7 @@ from kafka import TopicPartition
 from mumd.records import Move
 
 KEY_PREFIX = "kafka:"
+DEPLOYMENT_KEY = "kafka-deployment"  # a random name, shared by the workers that share this state
 
 
 def name_of(partition: TopicPartition) -> str:

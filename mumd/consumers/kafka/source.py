@@ -1,5 +1,6 @@
 """Kafka topics as a source. The group shares the partitions out; Redis says where each one stands."""
 
+import secrets
 import time
 from collections import deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
@@ -11,7 +12,7 @@ from kafka.errors import KafkaError, LogTruncationError, OffsetOutOfRangeError
 from mumd.consumers.kafka.connection import ANSWER_MS, explained
 from mumd.consumers.kafka.decoding import decode
 from mumd.consumers.kafka.member import WAIT_MS, Member
-from mumd.consumers.kafka.positions import KEY_PREFIX, Cursors, Position, find_gap, name_of
+from mumd.consumers.kafka.positions import DEPLOYMENT_KEY, KEY_PREFIX, Cursors, Position, find_gap, name_of
 from mumd.consumers.kafka.publisher import Publisher
 from mumd.consumers.kafka.stretch import Stretch, take
 from mumd.consumers.source import Batch, Positions
@@ -38,9 +39,12 @@ class KafkaSource:
         self._mirrored_at = 0.0
 
     def batches(self, positions: Positions) -> Generator[Batch, None, None]:
+        deployment = yield from _name_deployment(positions)
+        if self._member and self._member.deployment != deployment:
+            self._leave()
         with explained(self._settings):
             try:
-                self._member = self._member or Member(self._settings, self._group)
+                self._member = self._member or Member(self._settings, self._group, deployment)
                 yield from self._follow(self._member, positions)
             except KafkaError:
                 self._leave()  # a new member looks the brokers up afresh
@@ -114,8 +118,6 @@ class KafkaSource:
                 break
             except LogTruncationError as error:
                 return {part: cut.offset for part, cut in error.divergent_offsets.items() if cut}
-            if member.is_out_of_touch():
-                member.refresh()
             if any(member.topic_id(part.topic) != at.topic_id for part, at in self._cursors.read.items()):
                 break
             yield self._batch(member, take(fetched, self._batch_size))
@@ -138,3 +140,13 @@ class KafkaSource:
         member, self._member = self._member, None
         if member:
             member.leave(self._cursors.stored_offsets())
+
+
+def _name_deployment(positions: Positions) -> Generator[Batch, None, str]:
+    """The first worker proposes a name, and waits to see it stored."""
+    proposal = [Move(DEPLOYMENT_KEY, None, secrets.token_hex(8))]
+    while not (name := positions(DEPLOYMENT_KEY).get(DEPLOYMENT_KEY)):
+        yield Batch(moves=proposal)
+        proposal = []
+        time.sleep(0.05)
+    return name

@@ -1,0 +1,119 @@
+"""The service's speed, latency, idle cost and take-over time, with default settings. Linux only.
+
+From the repository's root: python -m bench.kafka_service POSTS.jsonl
+The file needs 300,000 posts or more, one to a line, with id, user, time and text.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from tests.kafka.broker import Broker
+from tests.kafka.deployment import MUMD, Deployment
+
+PARTITIONS, RATE, TICK = 6, 5000, 0.01
+
+
+def watch(deployment, finished):
+    """Rows of the time, the posts scored and each partition's stored offset, until `finished(offsets)`."""
+    rows = []
+    while not rows or not finished(rows[-1][2:]):
+        time.sleep(TICK)
+        offsets, scored = deployment.offsets(), deployment.count("scored")
+        rows.append([time.monotonic(), scored, *offsets])
+    return np.array(rows)
+
+
+def replay_speed(deployment, path):
+    flags = ["--json", "--redis", deployment.redis.url, "--namespace", "replay", "--snapshot-every", "0"]
+    replay = subprocess.run([*MUMD, "replay", path, *flags], check=True, capture_output=True)
+    return json.loads(replay.stdout)["steady_posts_per_s"]
+
+
+def kafka_speed(deployment, path):
+    """As replay counts it: from the first commit with a model to the last."""
+    address = ["--kafka", deployment.broker.address, "--topic", deployment.topic]
+    subprocess.run([*MUMD, "publish", path, *address], check=True, capture_output=True)
+    total = path.read_bytes().count(b"\n")
+    deployment.add_worker()
+    rows = watch(deployment, lambda offsets: sum(offsets) >= total)
+    first = rows[rows[:, 1] > 0][0]
+    return (total - first[2:].sum()) / (rows[-1, 0] - first[0])
+
+
+def produce(deployment, values, rate):
+    """Send in turn to each partition, and return when each message was due."""
+    with deployment.broker.producer(compression_type="lz4") as producer:
+        producer.partitions_for(deployment.topic)
+        due = time.monotonic() + np.arange(len(values)) // (rate * TICK) * TICK
+        for index, value in enumerate(values):
+            if (early := due[index] - time.monotonic()) > 0:
+                time.sleep(early)
+            producer.send(deployment.topic, value, partition=index % PARTITIONS)
+    return due
+
+
+def delays(deployment, posts, rate, seconds):
+    """Seconds from sending each post to seeing the commit that holds it."""
+    values = [
+        json.dumps({**json.loads(post), "id": f"{time.time_ns()}"}).encode()
+        for post in posts[: rate * seconds]
+    ]
+    starts = deployment.offsets()
+    with ThreadPoolExecutor() as pool:
+        sending = pool.submit(produce, deployment, values, rate)
+        rows = watch(deployment, lambda offsets: sum(offsets) >= sum(starts) + len(values))
+    waits = []
+    for partition, start in enumerate(starts):
+        due = sending.result()[partition::PARTITIONS]
+        waits.append(rows[np.searchsorted(rows[:, 2 + partition], start + 1 + np.arange(len(due))), 0] - due)
+    return np.concatenate(waits)
+
+
+def idle_share(worker, seconds):
+    """Of a core, once any retraining is over."""
+    time.sleep(20)
+    before = worker.metric("process_cpu_seconds_total")
+    time.sleep(seconds)
+    return (worker.metric("process_cpu_seconds_total") - before) / seconds
+
+
+def take_over(deployment, posts):
+    """Seconds from killing the learner until another worker has its partitions and its lease."""
+    second = deployment.add_worker()
+    deployment.wait_for(lambda: second.said("reading partitions"))
+    deployment.retire(deployment.learner()).kill()
+    killed = time.monotonic()
+    delays(deployment, posts, rate=500, seconds=1)
+    deployment.learner()
+    return time.monotonic() - killed
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("posts", type=Path)
+    parser.add_argument("--seconds", type=int, default=60, help="of the latency and the idle measurement")
+    given = parser.parse_args()
+    posts = given.posts.read_bytes().splitlines()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Broker(Path(folder, "kafka")) as broker,
+        Deployment(broker, Path(folder), PARTITIONS) as deployment,
+    ):
+        replay, kafka = replay_speed(deployment, given.posts), kafka_speed(deployment, given.posts)
+        print(f"speed: {kafka:,.0f} posts/s from Kafka, {replay:,.0f} from the file: {kafka / replay:.0%}")
+        print(f"idle: {idle_share(deployment.workers[0], given.seconds):.2%} of a core", flush=True)
+        waits = 1000 * delays(deployment, posts, RATE, given.seconds)
+        median, tail = np.percentile(waits, [50, 99])
+        print(f"latency at {RATE:,}/s: median {median:.0f} ms, 99% {tail:.0f} ms, most {waits.max():.0f} ms")
+        print(f"take-over after a kill: {take_over(deployment, posts):.1f} s")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,78 @@
+"""Checks deploy/ with the tools that need no container engine."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import kubernetes_validate
+import pytest
+import yaml
+from prometheus_client import generate_latest
+
+from mumd.daemon.metrics import registry_of
+from mumd.daemon.vitals import Vitals
+from mumd.settings.base import all_groups, variable_of
+from mumd.settings.kafka import PASSWORD_VARIABLE
+
+ROOT = Path(__file__).parents[2]
+DEPLOY = ROOT / "deploy"
+RUNBOOK = (ROOT / "docs/operations.md").read_text()
+ALERTS = (DEPLOY / "prometheus/alerts.yml").read_text()
+
+
+def check(tool, *arguments, stdin=None):
+    if not shutil.which(tool):
+        pytest.skip(f"{tool} is not installed.")
+    result = subprocess.run([tool, *arguments], input=stdin, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+@pytest.fixture
+def metrics():
+    vitals = Vitals(lag=0, model_born=0, snapshot_saved=0)
+    return generate_latest(registry_of(vitals)).decode()
+
+
+def test_compose_accepts_its_file_and_publishes_only_on_loopback():
+    compose = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
+    if not shutil.which(compose[0]) or subprocess.run([*compose, "version"], capture_output=True).returncode:
+        pytest.skip("Docker Compose is not installed.")
+    model = json.loads(check(*compose, "-f", DEPLOY / "compose.yaml", "config", "--format", "json").stdout)
+    ports = [port for service in model["services"].values() for port in service.get("ports", [])]
+    assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
+
+
+def test_systemd_accepts_the_unit(tmp_path):
+    unit = tmp_path / "mumd.service"
+    unit.write_text((DEPLOY / "systemd/mumd.service").read_text().replace("/opt/mumd", sys.prefix))
+    assert "mumd.service" not in check("systemd-analyze", "verify", unit).stderr
+
+
+def test_the_manifests_match_the_kubernetes_schemas():
+    for manifest in yaml.safe_load_all((DEPLOY / "kubernetes/workers.yaml").read_text()):
+        kubernetes_validate.validate(manifest, "1.33", strict=True)
+
+
+def test_promtool_accepts_the_rules_and_they_fire_when_they_should():
+    check("promtool", "check", "config", DEPLOY / "prometheus/prometheus.yml")
+    check("promtool", "test", "rules", DEPLOY / "prometheus/alerts.test.yml")
+
+
+def test_promtool_accepts_the_metrics(metrics):
+    check("promtool", "check", "metrics", stdin=metrics)
+
+
+def test_alerts_use_real_metrics_and_the_runbook_covers_both(metrics):
+    served = set(re.findall(r"\bmumd_\w+", metrics))
+    assert set(re.findall(r"\bmumd_\w+", ALERTS + RUNBOOK)) == served
+    assert set(re.findall(r"alert: (\w+)", ALERTS)) == set(re.findall(r"\bMumd\w+", RUNBOOK))
+
+
+def test_every_variable_in_deploy_is_a_setting():
+    known = {variable_of(name) for group in all_groups() for name in group.model_fields}
+    text = RUNBOOK + "".join(path.read_text() for path in DEPLOY.rglob("*") if path.is_file())
+    assert set(re.findall(r"MUMD_[A-Z_]+", text)) - known <= {PASSWORD_VARIABLE, "MUMD_ITS_NAME"}

@@ -1,0 +1,36 @@
+import pytest
+
+from tests.kafka.broker import Broker, missing_tool
+from tests.kafka.follower import Follower
+
+RUNNING = pytest.StashKey[Broker]()
+
+
+@pytest.fixture(scope="session")
+def broker(pytestconfig, tmp_path_factory):
+    """Stashed, because a test elsewhere that imports this fixture would otherwise start another."""
+    if tool := missing_tool():
+        pytest.skip(f"Kafka's tests need {tool}, which is not installed.")
+    if RUNNING not in pytestconfig.stash:
+        pytestconfig.stash[RUNNING] = Broker(tmp_path_factory.mktemp("kafka")).__enter__()
+        pytestconfig.add_cleanup(pytestconfig.stash[RUNNING].kill)
+    return pytestconfig.stash[RUNNING]
+
+
+@pytest.fixture
+def topic(broker):
+    return broker.create_topic()
+
+
+@pytest.fixture
+def follow(broker):
+    """Makes followers that share one store, as workers share one Redis."""
+    followers, stored = [], {}
+
+    def make(*topics, **settings):
+        followers.append(Follower(stored, **{"kafka": broker.address, "topic": topics, **settings}))
+        return followers[-1]
+
+    yield make
+    for follower in followers:
+        follower.close()

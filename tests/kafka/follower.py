@@ -1,0 +1,75 @@
+"""The least that the loop does with a source: draw, check the moves, store them."""
+
+import json
+import time
+from collections import Counter
+
+from mumd.consumers.kafka.source import KafkaSource
+from mumd.settings.inputs import InputSettings
+from mumd.settings.kafka import KafkaSettings
+
+
+def posts(numbers):
+    return [json.dumps({"id": str(n), "user": f"u{n % 7}", "text": f"post é {n}"}).encode() for n in numbers]
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+    return result
+
+
+class Follower:
+    def __init__(self, stored, batch_size=1000, **settings):
+        self.source = KafkaSource(
+            KafkaSettings(**settings), InputSettings(), batch_size, settings["topic"][0]
+        )
+        self.stored = stored
+        self.batches = []
+        self.drawn = self.source.batches(self._positions)
+
+    def _positions(self, prefix):
+        return {key: value for key, value in dict(self.stored).items() if key.startswith(prefix)}
+
+    def restart(self):
+        self.drawn.close()
+        self.drawn = self.source.batches(self._positions)
+
+    def commit(self, batch):
+        for key, before, after in batch.moves:
+            assert self.stored.get(key) == before, "Redis would refuse this commit"
+            self.stored[key] = after
+        self.source.committed(batch.moves)
+        self.batches.append(batch)
+
+    def until(self, condition, seconds=60):
+        deadline = time.monotonic() + seconds
+        while not condition():
+            assert time.monotonic() < deadline, f"waited in vain, with {len(self.ids)} posts read"
+            self.commit(next(self.drawn))
+        return self
+
+    def read(self, count):
+        return self.until(lambda: len(self.ids) >= count).ids
+
+    @property
+    def claimed(self):
+        return [key for key in self.stored if key.startswith("kafka:")]
+
+    @property
+    def ids(self):
+        return [int(id) for batch in self.batches for id in batch.posts["id"]]
+
+    @property
+    def rejects(self):
+        return [reject for batch in self.batches for reject in batch.rejects]
+
+    @property
+    def notices(self):
+        return sum((batch.notices for batch in self.batches), Counter())
+
+    def close(self):
+        self.drawn.close()
+        self.source.close()
