@@ -15,7 +15,9 @@ Mask = NDArray[np.bool_]
 def spans(starts: Ints, lengths: Ints) -> Ints:
     """The concatenation of range(start, start + length) for each pair."""
     ends = np.cumsum(lengths, dtype=np.int64)
-    return np.arange(ends[-1] if len(ends) else 0) + np.repeat(starts - (ends - lengths), lengths)
+    indices = np.arange(ends[-1] if len(ends) else 0)
+    indices += np.repeat(starts - (ends - lengths), lengths)
+    return indices
 
 
 def bounds_of(lengths: Ints) -> Ints:

@@ -45,9 +45,7 @@ def replay(
     else:
         print_status(outcome)
         if outcome.steady_posts_per_s:
-            print_line(
-                f"This run read {outcome.read_now:,}, at {outcome.steady_posts_per_s:,.0f} a second after warm-up."
-            )
+            print_line(f"Speed:   {outcome.steady_posts_per_s:,.0f} posts a second, once there was a model")
     if outcome.stopped_early:
         complain("Stopped, with all that was read committed. The same command resumes.")
         raise typer.Exit(_INTERRUPTED)

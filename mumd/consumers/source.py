@@ -11,11 +11,11 @@ from mumd.records import Move, Reject
 
 POST_SCHEMA = pl.Schema(
     {
-        "id": pl.String,  # null when the record has none that can be trusted
-        "user": pl.String,  # the author's lasting id: never null or empty
-        "handle": pl.String,  # null unless the record has a name apart from the id
+        "id": pl.String(),  # null when the record has none that can be trusted
+        "user": pl.String(),  # the author's lasting id: never null or empty
+        "handle": pl.String(),  # null unless the record has a name apart from the id
         "time": pl.Datetime("ms", "UTC"),  # null when missing or unreadable
-        "text": pl.String,  # never null
+        "text": pl.String(),  # never null
     }
 )
 

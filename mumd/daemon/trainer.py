@@ -30,7 +30,7 @@ class Trainer:
             with theirs:
                 process = subprocess.Popen(
                     [sys.executable, "-P", "-m", __name__],
-                    stdin=theirs,
+                    stdin=theirs.fileno(),
                     stdout=subprocess.DEVNULL,
                     env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
                     start_new_session=True,

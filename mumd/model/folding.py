@@ -1,5 +1,8 @@
 """The tokeniser's first pass: UTF-8 to code points, with entities decoded and case and forms folded."""
 
+from collections.abc import Callable
+from typing import Any, cast
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +17,8 @@ _LONGEST_FOLDING = 18  # U+FDFA
 _LONGEST_ENTITY = 8
 _MOST_MARKS_SORTED = 8  # keeps a tower of accents from taking quadratic time
 _AMPERSAND, _HASH, _SEMICOLON = b"&#;"
+# Unsigned indexes spare the hot loop a check for negative ones; sums with them must not turn to floats.
+_signed = cast(Callable[[Any], int], np.int64)
 
 
 def fold(data: Bytes, bounds: Ints) -> tuple[Points, Ints]:
@@ -91,9 +96,9 @@ def _fold(
                 out += one
             if at == end:
                 break
-            lead, start = np.int64(data[at]), np.int64(at)
+            lead, start = _signed(data[at]), _signed(at)
             if lead == _AMPERSAND:
-                point, after = _entity(data, start, np.int64(end))
+                point, after = _entity(data, start, _signed(end))
             else:
                 after = start + 2 + (lead >= 0xE0) + (lead >= 0xF0)
                 point = lead & (0x7F >> (after - start))
@@ -105,7 +110,7 @@ def _fold(
                 strangers[unknown] = point
                 unknown += 1
             while folds[source]:
-                part, place = folds[source], np.int64(out)
+                part, place = folds[source], _signed(out)
                 lowest = max(place - _MOST_MARKS_SORTED, 0)
                 while place > lowest and 0 < mark_order[part] < mark_order[points[place - 1]]:
                     points[place] = points[place - 1]

@@ -77,7 +77,7 @@ class KeyTable:
         return self._number(keys, adding=True)
 
     def _number(self, keys: Keys, adding: bool) -> Ints:
-        keys = np.require(keys, np.uint64, "CW")  # one array type, so one compilation
+        keys = np.require(keys, np.uint64, ["C", "W"])  # one array type, so one compilation
         numbers = np.empty(len(keys), np.int32)
         done = 0
         while True:

@@ -143,7 +143,7 @@ def _symbol_end(points: Points, kinds: Bytes, start: int) -> int:
     """Where the emoji or emoticon at `start` ends, or 0 if there is none."""
     first, at = points[start], start + 1
     if kinds[first] == FLAG_HALF:
-        return at + (kinds[points[at]] == FLAG_HALF)
+        return at + 1 if kinds[points[at]] == FLAG_HALF else at
     if kinds[first] == EMOJI:
         while kinds[points[at]] == JOINER and kinds[points[at + 1]] == EMOJI:
             at += 2

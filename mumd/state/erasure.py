@@ -101,4 +101,4 @@ def expire_idle(store: Store, days: float, cursor: bytes) -> bytes:
         idle = {page[2 * row] for row in np.flatnonzero(Sums.unpack(page[1::2]).latest < oldest).tolist()}
         remove_profiles(change, list(idle))
         change.add("notices:expired_user", len(idle))
-    return cursor
+    return bytes(cursor)

@@ -58,7 +58,9 @@ class Seen:
 
     def claim(self, keys: Keys) -> Mask:
         """Which posts are new. They are no longer new afterwards."""
-        return self._add(keys) | (keys == NO_KEY)
+        new = self._add(keys)
+        new[keys == NO_KEY] = True
+        return new
 
     def _add(self, keys: Keys) -> Mask:
         with self._lock:
@@ -67,7 +69,8 @@ class Seen:
             known = len(self._newer)
             new = np.zeros(len(keys), np.bool_)
             new[first_arrivals(self._newer.add(keys), known)] = True
-            return new & (self._older.find(keys) < 0) if len(self._older) else new
+            new &= self._older.find(keys) < 0
+            return new
 
     def taken_by_others(self, change: Transaction, claimed: Keys) -> Mask:
         """Which of these claimed posts another worker has committed in the meantime."""

@@ -53,8 +53,8 @@ def stream(posts: int, seed: int = 0, users: int = 600) -> pl.DataFrame:
     people = []
     for number in range(users):
         circle, favourites = circles[number % len(circles)]
-        interests = (dice.uniform(0.3, 1) if name in favourites else _STRAY_INTEREST for name in subjects)
-        people.append((f"{circle}_{number // len(circles) + 1}", list(accumulate(interests))))
+        likings = (dice.uniform(0.3, 1) if name in favourites else _STRAY_INTEREST for name in subjects)
+        people.append((f"{circle}_{number // len(circles) + 1}", list(accumulate(likings))))
     authors = dice.choices(people, [(rank + 20) ** -0.8 for rank in range(users)], k=posts)
     rows = []
     for index, (user, interests) in enumerate(authors):

@@ -123,7 +123,7 @@ def test_an_empty_state_exports_its_headers(place, tmp_path):
 
 def test_the_reader_loads_neither_the_model_libraries_nor_the_daemon(replayed_state):
     program = (
-        f"import sys; from mumd import Profiles; assert Profiles(state={str(replayed_state)!r}).get('wonk_1');"
+        f"import sys, mumd; assert mumd.Profiles(state={str(replayed_state)!r}).get('wonk_1');"
         "print([name for name in ('gensim', 'numba', 'polars', 'mumd.daemon') if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
