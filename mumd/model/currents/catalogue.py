@@ -75,7 +75,9 @@ class Catalogue:
         return np.append(self.ids[self.ids != NO_STORY], np.array([story.id for story in self.ended], int))
 
     def trends(self) -> list[Trend]:
-        rising = {slot: figures for slot, *figures in self.rises.rising() if self.ids[slot] != NO_STORY}
+        rising = {
+            slot: figures for slot, figures in self.rises.rising().items() if self.ids[slot] != NO_STORY
+        }
         labels = self._labels(np.array(list(rising), int))
         return [Trend("story", int(self.ids[slot]), labels[slot], *rising[slot]) for slot in rising]
 

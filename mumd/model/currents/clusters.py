@@ -1,6 +1,6 @@
 """Clusters of posts that use the same terms. One with several authors is a story.
 
-Each has a slot, which is used again once it has ended or merged. Time is counted in fresh posts alone, so
+Each has a slot, which is used again once it has ended or merged. Time is counted in heard posts alone, so
 neither batches, dates nor copies of a text change what is learned.
 """
 
@@ -17,8 +17,8 @@ from mumd.model.currents.tables import Arrays, clear, pack, records, unpack
 from mumd.model.currents.terms import MOST_TERMS, Bags
 
 SLOTS = 4096
-ROUND = 1000  # fresh posts between two tidyings
-_HALF_LIFE = 5000  # fresh posts
+ROUND = 1000  # heard posts between two tidyings
+_HALF_LIFE = 5000  # heard posts
 _LEAST_MASS = 0.8  # a lone post waits at least a round for company
 _FADED = 1 / 16  # of its peak: the story is over, and must not drift into another under the same id
 _FREQUENCY_POSTS = 200_000  # frequencies are halved at this total; they must outlast any story
@@ -34,9 +34,15 @@ class Survey:
 class Clusters:
     def __init__(self) -> None:
         self.index = Index()
-        self.learned = 0  # fresh posts in this round
+        self.learned = 0  # heard posts in this round
         self._table = records(
-            SLOTS, mass=np.float32, heat=np.float32, voices=np.uint64, peak=np.float32, lessons=np.int32
+            SLOTS,
+            mass=np.float32,  # the posts that it learned from, decayed slowly
+            heat=np.float32,  # and decayed fast
+            voices=np.uint64,  # a bit for each of their authors
+            peak=np.float32,  # its highest mass
+            lessons=np.int32,  # those of this round
+            drawn=np.int64,  # all the posts that it matched, halved each round like their authors' turns
         )
         self._turns = repeats_table()
         self._free: Ints = np.arange(SLOTS)
@@ -52,21 +58,20 @@ class Clusters:
         near_peak: Mask = 2 * self._table["mass"] > self._table["peak"]
         return near_peak
 
-    def match(self, bags: Bags, rows: slice, authors: Keys, fresh: Mask) -> tuple[Ints, Mask]:
-        """Learns from the fresh ones among these rows, which must fit in the round.
+    def match(self, bags: Bags, rows: slice, authors: Keys, heard: Mask | None) -> Ints:
+        """posts × 2: each one's own cluster, and the story that suits it best. Either may be NO_SLOT.
 
-        Returns posts × 2 (its own cluster, and a story that it nearly joined; either may be NO_SLOT), and
-        whether each post was heard: neither a copy, nor one too many from its author.
+        Learns from the heard ones among these rows, which must fit in the round. With None, changes nothing.
         """
-        authors, fresh = np.require(authors[rows], np.uint64, "CW"), fresh[rows]
-        found, heard = np.empty((len(authors), 2), np.int64), np.empty(len(authors), np.bool_)
+        authors, learning = authors[rows].copy(), heard is not None
+        heard = np.zeros(len(authors), np.bool_) if heard is None else heard[rows]
         state = (self.index.terms, self.index.used, self.index.totals, self._table, self._turns, self._free)
-        posts = (bags.bounds[rows.start :], bags.codes, authors, fresh)
+        posts = (bags.bounds[rows.start :], bags.codes, authors, heard, learning)
         shrink = (1 / (self._table["mass"].astype(np.float64) + DOUBT)).astype(np.float32)
-        taken = match(*state, *posts, shrink, self._odds, self._rivals, found, heard)
-        self._free = self._free[taken:]
-        self.learned += int(np.count_nonzero(fresh))
-        return found, heard
+        found = np.empty((len(authors), 2), np.int64)
+        self._free = self._free[match(*state, *posts, shrink, self._odds, self._rivals, found) :]
+        self.learned += int(np.count_nonzero(heard))
+        return found
 
     def survey(self, wanted: Mask) -> Survey:
         shape = (SLOTS, tidying.TOP_TERMS)
@@ -94,6 +99,7 @@ class Clusters:
         index.totals["used"] = tidying.forget(index.terms, index.in_use, masses, keep)
         self._free, self.learned = np.flatnonzero(ending), 0
         halve(self._turns)
+        table["drawn"] >>= 1
         if index.posts > _FREQUENCY_POSTS:
             index.halve_frequencies()
         return ended
@@ -109,9 +115,9 @@ class Clusters:
         dots = np.zeros(SLOTS, np.float32)
         tidying.merge(*state, survey.top, survey.weights, candidates, dots, into)
         merged = np.flatnonzero(into != np.arange(SLOTS))
-        into = into[into[merged]]  # two of equal mass can form a chain
-        np.add.at(table["mass"], into, table["mass"][merged])
-        np.add.at(table["heat"], into, table["heat"][merged])
+        into = into[merged]
+        for field in ("mass", "heat", "drawn"):
+            np.add.at(table[field], into, table[field][merged])
         np.bitwise_or.at(table["voices"], into, table["voices"][merged])
         clear(table, merged)  # their slots are free once their terms are forgotten
         table["lessons"] = 0

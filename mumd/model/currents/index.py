@@ -67,12 +67,12 @@ class Index:
 
 
 @kernel
-def tally(entry: Any, key: int, amount: float) -> None:
+def tally(entry: Any, key: int | np.int64, amount: float) -> None:
     """Adds to a key's count in a record of `keys` and `counts`. A new key takes the place of the least."""
     least = np.int32(1 << 30)
     for place in range(WIDTH):  # without a branch: floats above zero sort as their bits do
         bits = np.float32(entry["counts"][place]).view(np.int32) >> 1 & -WIDTH
         least = min(least, np.int32(place + (-WIDTH if (entry["keys"][place] == key) & (bits > 0) else bits)))
-    place = least & WIDTH - 1
-    entry["keys"][place], entry["counts"][place] = key, entry["counts"][place] * (least < 0) + amount
-    entry["listed"] = max(entry["listed"], place + 1)
+    chosen = least & WIDTH - 1
+    entry["keys"][chosen], entry["counts"][chosen] = key, entry["counts"][chosen] * (least < 0) + amount
+    entry["listed"] = max(entry["listed"], chosen + 1)

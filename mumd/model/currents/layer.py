@@ -3,12 +3,11 @@
 import msgspec
 import numpy as np
 
-from mumd.arrays import Ints, Mask
+from mumd.arrays import Ints
 from mumd.model.currents.drift import Drift
-from mumd.model.currents.pace import Moments, Pace
-from mumd.model.currents.repeats import TURNS, count_repeats, halve, repeats_table
+from mumd.model.currents.hearing import Hearing
+from mumd.model.currents.pace import Pace
 from mumd.model.currents.stories import Stories
-from mumd.model.currents.tables import pack, unpack
 from mumd.model.currents.timeline import Volumes
 from mumd.model.currents.trending import Rises
 from mumd.model.lexicon import Lexicon, Posts
@@ -17,8 +16,6 @@ from mumd.model.scores import Scores
 from mumd.model.views import Event, Story, Timeline, Trend
 
 _MOST_TRENDS = 100
-_TURN_POSTS = 2500  # after so many posts, an author's count of turns in a topic is halved
-_TOPIC_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Currents:
@@ -26,8 +23,8 @@ class Currents:
 
     def __init__(self, lexicon: Lexicon, seed: int = 0) -> None:
         self._stories, self._volumes, self._drift = Stories(lexicon), Volumes(), Drift()
-        self._pace, self._topic_rises = Pace(), Rises()
-        self._texts, self._turns, self._posts = repeats_table(), repeats_table(), 0
+        self._hearing, self._pace, self._topic_rises = Hearing(), Pace(), Rises()
+        self._listed: list[Story] | None = None
         self._events: list[Event] = []
 
     @property
@@ -36,15 +33,14 @@ class Currents:
 
     def learn(self, posts: Posts, scores: Scores, now: float | None) -> Ints:
         """Each post's story, or NO_STORY."""
-        moments, topics = self._pace.read(posts.times), scores.topics[:, 0]
-        fresh = count_repeats(self._texts, posts.prints) == 0
-        outcome = self._stories.learn(posts, fresh, topics, moments)
+        heard, moments, topics = self._hearing.hear(posts), self._pace.read(posts.times), scores.topics[:, 0]
+        outcome, self._listed = self._stories.learn(posts, heard, topics, moments), None
+        self._topic_rises.count(topics, heard, moments)
         self._volumes.add(moments.times, topics, outcome.ids, outcome.merges)
         if self._volumes.is_full:
             self._volumes.settle(self._stories.catalogue.remembered())
-        heard = self._count_topics(posts, fresh, topics, moments)
-        columns = (topics, scores.fit, scores.unknown, np.diff(posts.bounds), moments.times)
-        for event in outcome.events + self._drift.watch(*(column[heard] for column in columns)):
+        signals = (topics[heard], scores.fit[heard], scores.unknown[heard], np.diff(posts.bounds)[heard])
+        for event in outcome.events + self._drift.watch(*signals, moments.times[heard]):
             self._events.append(event if event.time is not None else msgspec.structs.replace(event, time=now))
         return outcome.ids
 
@@ -53,7 +49,9 @@ class Currents:
         return self._stories.assign(posts)
 
     def stories(self) -> list[Story]:
-        return self._stories.catalogue.listed()
+        if self._listed is None:
+            self._listed = self._stories.catalogue.listed()
+        return list(self._listed)
 
     def timeline(self) -> Timeline:
         self._volumes.settle(self._stories.catalogue.remembered())
@@ -62,8 +60,8 @@ class Currents:
     def trending(self, topic_labels: dict[int, str]) -> list[Trend]:
         """Highest rise first. Topics with no label are left out."""
         topics = [
-            Trend("topic", topic, topic_labels[topic], posts, expected, rise)
-            for topic, posts, expected, rise in self._topic_rises.rising()
+            Trend("topic", topic, topic_labels[topic], *figures)
+            for topic, figures in self._topic_rises.rising().items()
             if topic in topic_labels
         ]
         return sorted(topics + self._stories.catalogue.trends(), key=lambda trend: -trend.rise)[:_MOST_TRENDS]
@@ -76,39 +74,26 @@ class Currents:
         """What the old embedding made of posts is no yardstick for the new one."""
         self._drift = Drift()
 
-    def _count_topics(self, posts: Posts, fresh: Mask, topics: Ints, moments: Moments) -> Mask:
-        """Returns which posts were heard: neither a copy, nor one too many from its author."""
-        pairs = posts.authors + topics.astype(np.uint64) * _TOPIC_MIXER
-        heard, start = np.empty(len(posts), np.bool_), 0
-        while start < len(posts):
-            rows = slice(start, min(len(posts), start + _TURN_POSTS - self._posts % _TURN_POSTS))
-            heard[rows] = fresh[rows] & (count_repeats(self._turns, pairs[rows]) < TURNS)
-            self._topic_rises.count(topics[rows], heard[rows], moments[rows])
-            start, self._posts = rows.stop, self._posts + rows.stop - start
-            if not self._posts % _TURN_POSTS:
-                halve(self._turns)
-        return heard
-
     def save(self) -> dict[str, Part]:
         self._volumes.settle(self._stories.catalogue.remembered())
-        arrays = pack("texts", self._texts) | pack("turns", self._turns) | self._topic_rises.save("rises")
         return {
             "stories": self._stories.save(),
             "timeline": self._volumes.save(),
             "drift": self._drift.save(),
-            "trending": Part(arrays | {"dates": self._pace.latest.copy()}, {"posts": self._posts}),
+            "hearing": self._hearing.save(),
+            "pace": self._pace.save(),
+            "trending": Part(self._topic_rises.save("rises")),
         }
 
     @staticmethod
     def load(parts: dict[str, Part], lexicon: Lexicon, seed: int, next_story: int) -> "Currents":
         """New stories get ids from `next_story` up, even if the parts are older than that."""
-        currents, arrays = Currents(lexicon, seed), parts["trending"].arrays
+        currents = Currents(lexicon, seed)
         currents._stories.restore(parts["stories"])
         currents._stories.catalogue.next_id = max(next_story, currents.next_story)
         currents._volumes.restore(parts["timeline"])
-        currents._drift.restore(parts["drift"])
-        currents._topic_rises.restore("rises", arrays)
-        unpack("texts", currents._texts, arrays)
-        unpack("turns", currents._turns, arrays)
-        currents._pace.latest, currents._posts = arrays["dates"], parts["trending"].facts["posts"]
+        currents._drift = Drift(parts["drift"])
+        currents._topic_rises.restore("rises", parts["trending"].arrays)
+        currents._hearing.restore(parts["hearing"])
+        currents._pace.restore(parts["pace"])
         return currents

@@ -28,8 +28,7 @@ class Ledger:
 
     def enter(self, slots: Ints, authors: Keys, times: Floats, topics: Ints) -> None:
         """Each post is entered for each of its slots (posts × 2)."""
-        posts = (np.require(authors, np.uint64, "CW"), times, topics.astype(np.int64))
-        _enter(self.table, self.registers, slots, *posts)
+        _enter(self.table, self.registers, slots, authors.copy(), times, topics.astype(np.int64))
 
     def authors(self, slots: Ints) -> Ints:
         registers = self.registers[slots]
@@ -43,7 +42,7 @@ class Ledger:
     def topics(self, slots: Ints) -> list[list[int]]:
         counts = self.table["counts"][slots]
         order = np.argsort(-counts, kind="stable")
-        linked = np.count_nonzero(counts > _LINKED_SHARE * counts.sum(axis=1, keepdims=True), axis=1)
+        linked = np.count_nonzero(counts > _LINKED_SHARE * self.table["posts"][slots, None], axis=1)
         topics = np.take_along_axis(self.table["keys"][slots], order, 1).tolist()
         return [row[:count] for row, count in zip(topics, linked.tolist(), strict=True)]
 
@@ -59,7 +58,7 @@ class Ledger:
 
 
 @kernel
-def _extend(table: Records, slot: int, posts: int, started: float, latest: float) -> None:
+def _extend(table: Records, slot: int, posts: np.int64, started: float, latest: float) -> None:
     entry = table[slot]
     if not entry["posts"]:
         entry["started"] = entry["latest"] = np.nan

@@ -8,7 +8,7 @@ import numpy as np
 
 from mumd.arrays import Floats, Ints, Keys, Mask
 from mumd.model.currents.index import WIDTH, tally
-from mumd.model.currents.repeats import TURNS, repeats
+from mumd.model.currents.repeats import repeats
 from mumd.model.currents.tables import Records
 from mumd.model.jit import kernel
 from mumd.model.keys import mix
@@ -25,6 +25,8 @@ _CHANCE_ODDS = 12.0  # taken off all odds, or the hottest story would draw posts
 _BAR = 250.0  # the score needed to join a cluster,
 _BAR_PER_TERM = 1.28  # which rises with each chance that the post has of matching by accident
 _NEAR = 0.05  # of the bar: enough to be assigned to a story, though not to teach it
+_LOUDEST = 0.4  # of a cluster's latest posts: an author with more is turned away,
+_TURNS = 3  # but may always have this many
 _FIRST_POSTS = 1000.0  # frequencies start out low rather than wild
 
 
@@ -46,14 +48,14 @@ def match(
     bounds: Ints,
     codes: Ints,
     authors: Keys,
-    fresh: Mask,
+    heard: Mask,
+    learning: bool,
     shrink: Floats,
     odds: Floats,
     rivals: Ints,
     found: Ints,
-    heard: Mask,
 ) -> int:
-    """Fills `found` and `heard`, and returns the number of free slots taken.
+    """Fills `found` (see Clusters.match), and returns the number of free slots taken.
 
     By slot, `shrink` is 1 / (mass + DOUBT), and `odds` is all ones between posts.
     """
@@ -87,15 +89,17 @@ def match(
             for place in range(WIDTH):
                 odds[terms[np.uint32(codes[at] >> 1)]["keys"][place]] = 1
 
-        if own == NO_SLOT and fresh[row] and end > start:
-            own, taken = free[taken], taken + 1
-        chosen = own if own != NO_SLOT else near
-        said = repeats(turns, mix(authors[row] + np.uint64(chosen)), fresh[row]) if chosen != NO_SLOT else 0
-        if said >= TURNS and said > clusters[chosen]["mass"]:  # nobody outweighs the rest of a story
+        chosen, refused = own if own != NO_SLOT else near, False
+        if chosen != NO_SLOT:
+            said = repeats(turns, mix(authors[row] + np.uint64(chosen)), learning)
+            clusters[chosen]["drawn"] += learning
+            refused = said >= _TURNS and said > _LOUDEST * clusters[chosen]["drawn"]
+        if refused:
             own = near = NO_SLOT
+        elif own == NO_SLOT and heard[row] and end > start:
+            own, taken = free[taken], taken + 1
         found[row, 0], found[row, 1] = own, near
-        heard[row] = fresh[row] and said < TURNS
-        if fresh[row]:
+        if heard[row]:
             total["warmth"] *= 1 + np.log(2) / HEAT_HALF_LIFE
         if heard[row] and own != NO_SLOT:
             cluster = clusters[own]

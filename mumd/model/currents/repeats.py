@@ -5,8 +5,6 @@ import numpy as np
 from mumd.arrays import Ints, Keys
 from mumd.model.jit import kernel
 
-TURNS = 3  # an author's further posts on one subject, close together, are not heard
-
 _COUNT = np.uint32(0xFFF)  # the low bits of a cell; the rest tell its key from others
 
 
@@ -17,16 +15,21 @@ def repeats_table() -> Ints:
 def count_repeats(table: Ints, keys: Keys) -> Ints:
     """How often each key came before."""
     counts = np.empty(len(keys), np.int64)
-    _count_all(table, np.require(keys, np.uint64, "CW"), counts)
+    _count_all(table, keys.copy(), counts)
     return counts
 
 
 def halve(table: Ints) -> None:
-    table -= ((table & _COUNT) + 1) >> 1
+    counts = table & _COUNT
+    table[:] = (table - counts + (counts >> 1)) * (counts > 1)
+
+
+def keys_in(table: Ints) -> int:
+    return int(np.count_nonzero(table))
 
 
 @kernel
-def repeats(table: Ints, key: np.uint64, adding: bool) -> int:
+def repeats(table: Ints, key: np.uint64, adding: bool | np.bool_) -> int:
     at, tag = key & np.uint64(len(table) - 1), np.uint32(key >> np.uint64(44) << np.uint64(12))
     count = int(table[at] & _COUNT) if table[at] | _COUNT == tag | _COUNT else 0
     if adding:
@@ -37,4 +40,4 @@ def repeats(table: Ints, key: np.uint64, adding: bool) -> int:
 @kernel
 def _count_all(table: Ints, keys: Keys, counts: Ints) -> None:
     for row in range(len(keys)):
-        counts[row] = repeats(table, keys[row], np.bool_(True))  # type: ignore[arg-type]
+        counts[row] = repeats(table, keys[row], np.bool_(True))

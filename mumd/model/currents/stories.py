@@ -1,6 +1,7 @@
 """Finds each post's story, and learns the stories as it goes."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import msgspec
 import numpy as np
@@ -17,8 +18,6 @@ from mumd.model.parts import Part
 from mumd.model.scores import NO_STORY
 from mumd.model.views import Event, Story
 
-_LONGEST_STEP = 10_000  # posts; the weights in a count of rises must stay finite
-
 
 @dataclass(frozen=True)
 class Outcome:
@@ -33,27 +32,24 @@ class Stories:
         self.catalogue = Catalogue(self._terms, self._clusters)
 
     def assign(self, posts: Posts) -> Ints:
-        nothing_fresh = np.zeros(len(posts), np.bool_)
-        found, _ = self._clusters.match(self._bags(posts), slice(0, None), posts.authors, nothing_fresh)
-        return self._ids_of(found)
+        return self._ids_of(self._clusters.match(self._bags(posts), slice(0, None), posts.authors, None))
 
-    def learn(self, posts: Posts, fresh: Mask, topics: Ints, moments: Moments) -> Outcome:
-        bags, outcome, start = self._bags(posts), Outcome(np.empty(len(posts), np.int64)), 0
-        while start < len(posts):
-            rows = self._rest_of_round(fresh, start)
-            found, heard = self._clusters.match(bags, rows, posts.authors, fresh)
+    def learn(self, posts: Posts, heard: Mask, topics: Ints, moments: Moments) -> Outcome:
+        bags, outcome = self._bags(posts), Outcome(np.empty(len(posts), np.int64))
+        for rows in self._steps(heard):
+            found = self._clusters.match(bags, rows, posts.authors, heard)
             self.catalogue.name_new()
             ids = self._ids_of(found)
             found[self.catalogue.ids[found[:, 0]] != NO_STORY, 1] = NO_SLOT
             self.catalogue.ledger.enter(found, posts.authors[rows], moments.times[rows], topics[rows])
             slots = np.where(found[:, 1] == NO_SLOT, found[:, 0], found[:, 1])
-            began = self.catalogue.rises.count(slots, heard, moments[rows])
+            began = self.catalogue.rises.count(slots, heard[rows], moments[rows])
             if self._clusters.learned == ROUND:
                 moved = self._tidy(outcome.merges)
                 slots, later = moved[slots], self._ids_of(moved[found])
                 ids = np.where(later == NO_STORY, ids, later)
             outcome.events.extend(self.catalogue.announce(slots[began], moments.times[rows][began].tolist()))
-            outcome.ids[rows], start = ids, rows.stop
+            outcome.ids[rows] = ids
         return outcome
 
     def _bags(self, posts: Posts) -> Bags:
@@ -61,9 +57,10 @@ class Stories:
         self._clusters.index.make_room(len(self._terms))
         return bags
 
-    def _rest_of_round(self, fresh: Mask, start: int) -> slice:
-        lasts = np.flatnonzero(fresh[start : start + _LONGEST_STEP])[ROUND - self._clusters.learned - 1 :]
-        return slice(start, start + (int(lasts[0]) + 1 if len(lasts) else _LONGEST_STEP))
+    def _steps(self, heard: Mask) -> list[slice]:
+        """The batch, cut wherever a round ends."""
+        ends = np.flatnonzero(heard)[ROUND - self._clusters.learned - 1 :: ROUND] + 1
+        return [slice(*pair) for pair in pairwise([0, *ends.tolist(), len(heard)]) if pair[0] < pair[1]]
 
     def _ids_of(self, found: Ints) -> Ints:
         ids = self.catalogue.ids[found]

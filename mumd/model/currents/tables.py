@@ -41,7 +41,7 @@ def unpack(name: str, table: NDArray[Any], arrays: Arrays) -> None:
 
 
 def grown(table: NDArray[Any], rows: int) -> NDArray[Any]:
-    """The table itself if it has that many rows, or else a copy with room to spare that starts on a cache line."""
+    """The table if it has that many rows, or else a roomy copy that starts on a cache line."""
     if rows <= len(table):
         return table
     memory = np.zeros(2 * rows * table.itemsize + _CACHE_LINE, np.uint8)

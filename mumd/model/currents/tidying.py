@@ -32,7 +32,7 @@ def forget(terms: Records, used: Ints, masses: Floats, keep: float) -> int:
             term["keys"][listed], term["counts"][listed] = slot, count * kept
             listed += np.uint64(kept)
         term["listed"], used[still_used] = listed, number
-        still_used += listed > 0
+        still_used += int(listed > 0)
     return still_used
 
 
@@ -45,7 +45,7 @@ def _rarity(holding: float, posts: float) -> float:
 def survey(
     terms: Records, used: Ints, posts: float, floors: Floats, squares: Floats, top: Ints, weights: Floats
 ) -> None:
-    """Fills each cluster's squared length and, above its floor, its heaviest terms (slots × TOP_TERMS)."""
+    """Fills each cluster's squared length and, above its floor, its heaviest terms."""
     for number in used:
         term = terms[number]
         rarity = _rarity(term["posts"], posts)
@@ -74,7 +74,10 @@ def merge(
     dots: Floats,
     into: Ints,
 ) -> None:
-    """Hands each candidate's top terms to the most alike of the heavier clusters, if any is alike enough."""
+    """Hands each candidate's top terms to the most alike of the heavier clusters, if any is alike enough.
+
+    Candidates come heaviest first, so none merges into one that merges later.
+    """
     for slot in candidates:
         best = (_ALIKE + _MORE_ALIKE * peaks[slot] / (peaks[slot] + _SETTLED_MASS)) * lengths[slot]
         for rank in range(TOP_TERMS):
@@ -82,7 +85,8 @@ def merge(
             weight = weights[slot, rank] * _rarity(term["posts"], posts)
             for place in range(term["listed"]):
                 other = term["keys"][place]
-                if masses[other] >= masses[slot] and other != slot and into[other] == other:
+                heavier = masses[other] > masses[slot] or (masses[other] == masses[slot] and other < slot)
+                if heavier and into[other] == other:
                     dots[other] += weight * term["counts"][place] / lengths[other]
                     if dots[other] > best:
                         into[slot], best = other, dots[other]

@@ -18,6 +18,7 @@ _TRENDING_RISE = 35.0  # about a dozen posts out of nowhere
 _TRENDING_ODDS = 4.0  # times the odds that a post had before of being about it
 _TRENDING_SHARE = 0.002  # of all posts, which keeps the events of a fast stream few
 _AGAIN = 64.0  # to trend again it must beat its last rise by this, halved each six hours: a day and a half
+_LONGEST_COUNT = 50_000  # posts, over which a growing weight stays finite
 
 
 class Rises:
@@ -29,20 +30,23 @@ class Rises:
 
     def count(self, rows: Ints, heard: Mask, moments: Moments) -> Ints:
         """Counts each heard post towards its row, if it has one. Returns the posts that began a trend."""
-        self.table = grown(self.table, int(rows.max()) + 1)
+        self.table = grown(self.table, int(rows.max(initial=0)) + 1)
         began = np.zeros(len(rows), np.bool_)
-        _count(self.table, self._totals, rows.astype(np.int64), heard, moments.ticks, moments.times, began)
+        for start in range(0, len(rows), _LONGEST_COUNT):
+            some = slice(start, start + _LONGEST_COUNT)
+            posts = (rows[some].astype(np.int64), heard[some], moments.ticks[some], moments.times[some])
+            _count(self.table, self._totals, *posts, began[some])
         return np.flatnonzero(began)
 
-    def rising(self) -> list[tuple[int, int, float, float]]:
-        """For each row that rose: its number, its posts lately, those expected, and its rise."""
+    def rising(self) -> dict[int, tuple[int, float, float]]:
+        """For each row that rose: its posts lately, those expected, and its rise."""
         lately, ever = self.table["lately"], self.table["ever"]
         all_lately, all_ever = self._totals.tolist()
-        found = []
+        found = {}
         for row in np.flatnonzero((lately >= 3) & (lately * all_ever > _LEAST_RATIO * ever * all_lately)):
             if (rise := _rise(lately[row], ever[row], all_lately, all_ever)) >= _LEAST_RISE:
                 expected = all_lately * (ever[row] - lately[row]) / (all_ever - all_lately)
-                found.append((int(row), round(lately[row]), round(float(expected), 1), round(rise, 1)))
+                found[int(row)] = round(lately[row]), round(float(expected), 1), round(rise, 1)
         return found
 
     def merge(self, rows: Ints, into: Ints) -> None:
