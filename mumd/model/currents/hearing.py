@@ -10,11 +10,11 @@ from mumd.model.currents.repeats import count_repeats, halve, keys_in, repeats_t
 from mumd.model.currents.tables import pack, unpack
 from mumd.model.lexicon import Posts
 from mumd.model.parts import Part
-from mumd.model.voices import LOUDEST_AMONG_FEW
 
 _PERIOD = 2000  # new texts, after which the authors' counts are halved
 _REMEMBERED = 1.5 * _PERIOD  # the posts that those counts stand for, on average
-_LOUDEST_SHARE = 0.01  # beyond this, only a sample of an author's posts is heard
+_LOUDEST_SHARE = 0.01  # beyond this, only a sample of an author's posts is heard,
+_AMONG_FEW = 3  # unless it is under this many times an equal share
 
 
 class Hearing:
@@ -34,7 +34,7 @@ class Hearing:
         heard: Mask = lots * count_repeats(self._authors, authors) < self._loudest * _REMEMBERED
         self._posts += len(authors)
         if self._posts == _PERIOD:
-            self._posts, self._loudest = 0, max(_LOUDEST_SHARE, LOUDEST_AMONG_FEW / keys_in(self._authors))
+            self._posts, self._loudest = 0, max(_LOUDEST_SHARE, _AMONG_FEW / keys_in(self._authors))
             halve(self._authors)
         return heard
 
