@@ -12,7 +12,7 @@ from mumd.model.kmeans import Clusters, Curve, KMeans
 from mumd.model.parts import Part
 from mumd.model.views import Group, Regrouping
 
-MOST_GROUPS = 20  # that the elbow looks at
+MOST_GROUPS = 30  # that the elbow looks at
 USERS_A_GROUP = 3
 FITS_REMEMBERED = 60
 _SEARCHED_USERS = 2_000  # the rest move the centres by mini-batches

@@ -10,7 +10,7 @@ from mumd.arrays import Floats, Ints
 _TRIALS = 12  # candidates for each new centre, of which the best is kept
 _CURVE_STEPS = 2  # each size starts from the one before, so it needs few
 _MINI_BATCH = 1_000
-_SHARP = 0.2  # an elbow is sharp if less than this share of the curve's fall comes after it
+_SHARP = 0.15  # planted clusters give under 0.05, and real posts about 0.5
 
 
 def unit(vectors: Floats) -> Floats:
@@ -46,8 +46,10 @@ class Curve:
 
     @property
     def is_sharp(self) -> bool:
-        first, last = self.heterogeneity[[0, -1]]
-        return bool(np.interp(self.elbow, self.sizes, self.heterogeneity) - last <= _SHARP * (first - last))
+        """Whether a doubling of the size gains far less after the elbow than before. In real text it seldom does."""
+        rows = [0, np.searchsorted(self.sizes, self.elbow), -1]
+        (fall_before, fall_after), (before, after) = -np.diff(self.heterogeneity[rows]), np.diff(np.log(self.sizes[rows]))
+        return bool(fall_after * before < _SHARP * fall_before * after)
 
     def centres_at(self, size: int) -> Floats:
         return self.centres[int(np.searchsorted(self.sizes, size))]

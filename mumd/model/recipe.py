@@ -12,9 +12,9 @@ class Recipe:
     dimensions: int = 96
     window: int | None = None  # None: the whole post
     sample: float = 4e-4
-    negative: int = 3
+    negative: int = 5
     alpha: float = 0.2
-    min_count: int = 1
+    min_count: int | None = None  # None: by the amount of text, and rarer words get their neighbours' mean
     epochs: int | None = None  # None: by the amount of text
     # A post's vector: the plain sum of its words' input vectors, or weighted, centred and of unit length.
     plain_sums: bool = False
@@ -30,7 +30,6 @@ MUM_PAPER = Recipe(
     dimensions=300,
     window=5,
     sample=0,
-    negative=5,
     alpha=0.025,
     min_count=5,
     epochs=5,

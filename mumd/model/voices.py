@@ -6,35 +6,42 @@ from mumd.arrays import Ints, Keys, bounds_of
 from mumd.model.keys import distinct
 from mumd.model.lexicon import Posts
 
-LOUDEST_SHARE = 0.005  # of what is learned; too little to own one of a few dozen topics
-LOUDEST_AMONG_FEW = 3  # times an equal share, so that a stream of few authors is still learned from
+# An author's limit, as a multiple of an equal share. word2vec needs text more than it needs balance,
+# while topics that weigh all authors alike serve the quiet ones' profiles better.
+FOR_WORDS, FOR_TOPICS = 3.0, 1.6
+_HARMLESS_SHARE = 0.005  # anyone may have this much: too little to own a topic
+_LEAST_KEPT_SHARE, _LEAST_KEPT = 0.25, 200  # so that one person's archive is still learned from
 _REMEMBERED_TEXTS = 1 << 17
 
 
-def fair_rows(posts: Posts, among: Ints | None = None) -> Ints:
+def fair_rows(posts: Posts, loudest: float = FOR_WORDS, among: Ints | None = None) -> Ints:
     """The rows to learn from, shuffled by their keys, so that the order of arrival plays no part."""
     rows = np.arange(len(posts)) if among is None else among
-    rows = rows[np.argsort(posts.prints[rows] + posts.authors[rows])]
     rows = rows[posts.bounds[rows + 1] > posts.bounds[rows]]
+    rows = rows[np.argsort(posts.prints[rows] + posts.authors[rows])]
     rows = rows[distinct(posts.prints[rows])[0]]
     if not len(rows):
         return rows
-    authors = distinct(posts.authors[rows])[1]
-    counts = np.bincount(authors)
-    turns = np.empty(len(rows), np.int64)
-    turns[np.argsort(authors * np.int64(len(rows)) + np.arange(len(rows)))] = np.arange(
-        len(rows)
-    ) - np.repeat(bounds_of(counts)[:-1], counts)
-    return rows[turns < _allowance(counts)]
+    turns = _turns(distinct(posts.authors[rows])[1])
+    return rows[turns < _allowance(turns, loudest)]
 
 
-def _allowance(counts: Ints) -> int:
+def _turns(authors: Ints) -> Ints:
+    """For each post, how many of its author's come before it."""
+    places = np.arange(len(authors))
+    order = np.argsort(authors * np.int64(len(authors)) + places)
+    turns = np.empty_like(places)
+    turns[order] = places - bounds_of(np.bincount(authors))[authors[order]]
+    return turns
+
+
+def _allowance(turns: Ints, loudest: float) -> int:
     """The most posts that an author may keep without passing the permitted share of all that are kept."""
-    share = max(LOUDEST_SHARE, LOUDEST_AMONG_FEW / len(counts))
-    allowance = int(counts.max())
-    while (lower := int(share * np.minimum(counts, allowance).sum())) < allowance:
-        allowance = lower
-    return max(allowance, 1)
+    kept = np.cumsum(np.bincount(turns))  # under allowances of 1, 2, ...
+    share = max(_HARMLESS_SHARE, loudest / kept[0])
+    fair = np.count_nonzero(np.arange(1, len(kept) + 1) <= share * kept)
+    needed = np.searchsorted(kept, max(_LEAST_KEPT_SHARE * len(turns), _LEAST_KEPT)) + 1
+    return int(max(fair, needed))
 
 
 class HeardTexts:

@@ -1,13 +1,15 @@
 """Trains word vectors with gensim, afresh or onwards from earlier ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from mumd.arrays import Floats, Ints, bounds_of
 from mumd.errors import TooLittleText
+from mumd.model.keys import distinct
 from mumd.model.parts import Part
 from mumd.model.recipe import Recipe
 from mumd.model.tokens import word_keys
@@ -17,14 +19,15 @@ _WHOLE_POST = 30  # words on either side, once the commonest are thinned out
 _TOKENS_TO_READ = 4_000_000  # over all epochs: bounds the time of a first training,
 _TOKENS_TO_REREAD = 2_500_000  # and of one that starts from earlier vectors
 _FEWEST_EPOCHS, _MOST_EPOCHS = 3, 12
-_FADING = 0.8  # earlier vectors are shrunk, or years of training on would make them huge and rigid
+_FADING = 0.9  # earlier vectors are shrunk, or years of training on would make them huge and rigid
 _LEAST_COUNT = 0.25
+_SMALL_CORPUS = 100_000  # tokens; below this, a word that occurs twice is worth training
 
 
 @dataclass(frozen=True)
 class WordVectors:
     words: list[str]  # commonest first
-    counts: Floats  # words: in proportion to their frequency
+    counts: Floats | Ints  # words: in proportion to their frequency
     inputs: Floats  # words × dimensions
     outputs: Floats  # words × dimensions; words × 0 for a user's own vectors
 
@@ -45,37 +48,91 @@ class Corpus:
     words: Ints
     spellings: list[str]
 
+    def spell(self, numbers: Ints) -> list[str]:
+        return [self.spellings[number] for number in numbers.tolist()]
+
+    def restricted(self, numbers: Ints) -> "Corpus":
+        """The same texts with only these words, numbered in this order."""
+        ranks = np.full(len(self.spellings), -1, np.int32)
+        ranks[numbers] = np.arange(len(numbers))
+        ranked = ranks[self.words]
+        kept = ranked >= 0
+        return Corpus(bounds_of(kept.view(np.uint8))[self.bounds], ranked[kept], self.spell(numbers))
+
+    def matrix(self) -> sparse.csr_array:
+        """texts × words: counts."""
+        shape = len(self.bounds) - 1, len(self.spellings)
+        return sparse.csr_array((np.ones(len(self.words), np.float32), self.words, self.bounds), shape)
+
 
 def train_word2vec(
     corpus: Corpus, recipe: Recipe, seed: int, workers: int = 1, start: WordVectors | None = None
 ) -> WordVectors:
     """With one worker, the same corpus and seed give the same vectors.
 
-    Training on from `start` keeps its space, and those of its words that the corpus lacks while there is room.
+    Training on from `start` keeps its space, and its other words while there is room.
     """
     counts = np.bincount(corpus.words, minlength=len(corpus.spellings))
-    common = np.flatnonzero(counts >= recipe.min_count)
+    min_count = recipe.min_count or (3 if len(corpus.words) > _SMALL_CORPUS else 2)
+    common = np.flatnonzero(counts >= min_count)
     if len(common) < 2:
-        raise TooLittleText(f"Topics need two or more words that occur at least {recipe.min_count} times.")
-    kept = common[_commonest([corpus.spellings[number] for number in common.tolist()], counts[common])]
-    words = [corpus.spellings[number] for number in kept.tolist()]
-    model = _untrained(dict(zip(words, counts[kept].tolist(), strict=True)), recipe, seed, workers)
+        raise TooLittleText(f"Topics need two or more words that occur at least {min_count} times.")
+    common = common[_commonest(corpus.spell(common), counts[common])]
+    texts = corpus.restricted(common)
+    trained = _trained(texts, recipe, seed, workers, start)
+    others = [_faded(start, corpus, counts)] if start else []
+    if recipe.min_count is None:
+        others.append(_inferred(corpus, np.flatnonzero((counts > 0) & (counts < min_count)), texts, trained))
+    return _joined([trained, *others])
+
+
+def _trained(corpus: Corpus, recipe: Recipe, seed: int, workers: int, start: WordVectors | None) -> WordVectors:
+    counts = np.bincount(corpus.words)
+    model = _untrained(dict(zip(corpus.spellings, counts.tolist(), strict=True)), recipe, seed, workers)
     if start:
-        rows = _rows_in(start.words, words)
+        rows = _rows_in(start.words, corpus.spellings)
         model.wv.vectors[rows >= 0] = _FADING * start.inputs[rows[rows >= 0]]
         model.syn1neg[rows >= 0] = _FADING * start.outputs[rows[rows >= 0]]
     budget, fewest = (_TOKENS_TO_REREAD, 1) if start else (_TOKENS_TO_READ, _FEWEST_EPOCHS)
-    epochs = recipe.epochs or int(np.clip(round(budget / counts[kept].sum()), fewest, _MOST_EPOCHS))
-    texts = _texts(corpus, kept, words)
+    epochs = recipe.epochs or int(np.clip(round(budget / len(corpus.words)), fewest, _MOST_EPOCHS))
+    spelled = np.array(corpus.spellings, object)[corpus.words].tolist()
+    texts = [spelled[first:end] for first, end in pairwise(corpus.bounds.tolist())]
     model.train(texts, total_examples=len(texts), epochs=epochs)
-    trained = WordVectors(
-        words, counts[kept].astype(np.float32), model.wv.vectors.astype("f2"), model.syn1neg.astype("f2")
+    return WordVectors(corpus.spellings, counts, model.wv.vectors, model.syn1neg)
+
+
+def _inferred(corpus: Corpus, rare: Ints, texts: Corpus, trained: WordVectors) -> WordVectors:
+    """A word too rare to train on takes the mean of the trained words beside it, if there are any."""
+    own = corpus.restricted(rare)
+    neighbours = own.matrix().T @ texts.matrix()
+    totals = neighbours.sum(1)
+    rows = np.flatnonzero(totals)
+    inputs, outputs = (neighbours[rows] @ side / totals[rows, None] for side in (trained.inputs, trained.outputs))
+    return WordVectors(own.spell(rows), np.bincount(own.words)[rows], inputs, outputs)
+
+
+def _faded(old: WordVectors, corpus: Corpus, counts: Ints) -> WordVectors:
+    """A word that has fallen out of use has its count halved, so that in time it gives way to others."""
+    present = np.append(counts, 0)[_rows_in(corpus.spellings, old.words)]
+    return replace(old, counts=np.maximum(present, np.maximum(old.counts / 2, _LEAST_COUNT)))
+
+
+def _joined(parts: list[WordVectors]) -> WordVectors:
+    """The commonest words, each from the first part that has it. Half precision is ample, and halves storage."""
+    words = [word for part in parts for word in part.words]
+    counts = np.concatenate([part.counts for part in parts], dtype=np.float32)
+    rows = distinct(word_keys(words))[0]
+    rows = rows[_commonest([words[row] for row in rows.tolist()], counts[rows])]
+    return WordVectors(
+        [words[row] for row in rows.tolist()],
+        counts[rows],
+        np.concatenate([part.inputs for part in parts], dtype=np.float16)[rows],
+        np.concatenate([part.outputs for part in parts], dtype=np.float16)[rows],
     )
-    return _with_old_words(trained, start) if start else trained
 
 
 def _commonest(words: list[str], counts: Floats | Ints) -> Ints:
-    """The rows of the vocabulary. Ties go by key, since a word's number differs from process to process."""
+    """Ties go by key, since a word's number differs from process to process."""
     return np.lexsort((word_keys(words), -counts))[:MOST_WORDS]
 
 
@@ -83,30 +140,6 @@ def _rows_in(vocabulary: list[str], words: list[str]) -> Ints:
     """Each word's row, or -1."""
     rows = {word: row for row, word in enumerate(vocabulary)}
     return np.array([rows.get(word, -1) for word in words])
-
-
-def _with_old_words(new: WordVectors, old: WordVectors) -> WordVectors:
-    """A word that the corpus lacks has its count halved, so that in time it gives way to others."""
-    absent = np.flatnonzero(_rows_in(new.words, old.words) < 0)
-    words = new.words + [old.words[row] for row in absent.tolist()]
-    counts = np.append(new.counts, np.maximum(old.counts[absent] / 2, _LEAST_COUNT))
-    rows = _commonest(words, counts)
-    return WordVectors(
-        [words[row] for row in rows.tolist()],
-        counts[rows],
-        np.vstack([new.inputs, old.inputs[absent]])[rows],
-        np.vstack([new.outputs, old.outputs[absent]])[rows],
-    )
-
-
-def _texts(corpus: Corpus, kept: Ints, words: list[str]) -> list[list[str]]:
-    ranks = np.full(len(corpus.spellings), -1, np.int32)
-    ranks[kept] = np.arange(len(kept))
-    ranked = ranks[corpus.words]
-    known = ranked >= 0
-    spelled = np.array(words, object)[ranked[known]].tolist()
-    bounds = bounds_of(known.view(np.uint8))[corpus.bounds].tolist()
-    return [spelled[start:end] for start, end in pairwise(bounds) if end - start > 1]
 
 
 def _untrained(counts: dict[str, int], recipe: Recipe, seed: int, workers: int) -> Any:

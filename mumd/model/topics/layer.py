@@ -20,7 +20,7 @@ from mumd.model.topics.register import Register
 from mumd.model.topics.roster import Roster
 from mumd.model.topics.schedule import Schedule
 from mumd.model.views import Event, Topic
-from mumd.model.voices import HeardTexts, fair_rows
+from mumd.model.voices import FOR_TOPICS, HeardTexts, fair_rows
 from mumd.model.word2vec import Corpus, WordVectors, train_word2vec
 from mumd.settings.model import ModelSettings
 
@@ -28,7 +28,7 @@ TOPICS_A_POST = 3  # every weight that is kept costs memory in Redis
 LEAST_WEIGHT = 0.2  # as a share of the post's strongest
 LESSON_POSTS = 2_500  # learned from at a time; more changed nothing but the cost
 HALF_LIFE = 15_000  # posts learned from, so that a flood of copies makes the topics forget nothing
-PULL = 0.0
+PULL = 1.0
 _PARTS = ("embedding", "mixture", "schedule", "labels")
 
 
@@ -60,13 +60,14 @@ class Topics:
             Corpus(fair.bounds, fair.words, lexicon.words), recipe, settings.seed
         )
         embedding = Embedding(vectors, lexicon, recipe.plain_sums)
+        expected_unknown, fair = retraining.expected_unknown(fair), posts[fair_rows(posts, FOR_TOPICS)]
         embedded = embedding.embed(fair)
         require_texts(int(embedded.known.sum()), "with a word that has a vector")
         mixture = first_mixture(embedded.vectors[embedded.known], settings.topics, recipe, settings.seed)
         register, dates = Register([]), posts.times[np.isfinite(posts.times)]
         born = float(np.median(dates)) if len(dates) else None
         roster = Roster.start(mixture, np.array([register.enter(None, born) for _ in range(len(mixture))]))
-        schedule = Schedule(len(posts), len(posts), len(posts), retraining.expected_unknown(fair))
+        schedule = Schedule(len(posts), len(posts), len(posts), expected_unknown)
         topics = Topics(lexicon, settings, embedding, roster, schedule, register)
         known = fair[np.flatnonzero(embedded.known)]
         topics._name(known, topics.score(known).topics[:, 0], keep=0)
@@ -114,7 +115,7 @@ class Topics:
 
     def _study(self, posts: Posts, now: float | None) -> None:
         """A step of EM, a review of the topics and their labels."""
-        posts = posts[np.sort(fair_rows(posts, self._heard.news(posts.prints))[:LESSON_POSTS])]
+        posts = posts[np.sort(fair_rows(posts, FOR_TOPICS, self._heard.news(posts.prints))[:LESSON_POSTS])]
         embedded = self._embedding.embed(posts)
         points, posts = embedded.vectors[embedded.known], posts[np.flatnonzero(embedded.known)]
         if not len(posts):

@@ -8,8 +8,8 @@ from mumd.model.topics.candidates import Candidate
 from mumd.model.topics.register import Register
 from mumd.model.topics.roster import Roster
 
-USUAL_TOPICS = 64  # where no elbow is sharp: more topics tell users apart better, and cost more to store
-MOST_TOPICS = 96
+USUAL_TOPICS = 88  # where no elbow is sharp: more topics tell users apart better, and cost more to store
+MOST_TOPICS = 128
 SAME_SUBJECT = 0.7  # the cosine above which two means have one subject
 MERGING = 0.9  # well above that, since a merge cannot be undone
 DORMANT_SHARE = 0.1  # of an average topic's

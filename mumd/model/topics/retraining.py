@@ -14,6 +14,7 @@ from mumd.model.topics.roster import Roster
 from mumd.model.voices import fair_rows
 from mumd.model.word2vec import Corpus, WordVectors, train_word2vec
 
+ALPHA = 0.1  # half that of a first training, so that fewer posts change topic at a swap
 CHECKED_POSTS = 20_000
 LEAST_AGREEMENT = 0.4  # of posts keep their topic, beyond chance; sound retrainings give 0.6 and more
 MOST_POSTS_LOST = 0.02  # share of posts that had a known word and would have none
@@ -26,18 +27,18 @@ class Unsound(Exception):
 
 def job_of(sample: Posts, lexicon: Lexicon, old: WordVectors, seed: int) -> Part:
     posts = sample[fair_rows(sample)]
-    used = np.bincount(posts.words) > 0
+    corpus = Corpus(posts.bounds, posts.words, lexicon.words).restricted(np.flatnonzero(np.bincount(posts.words)))
     saved = old.save()
     return Part(
-        saved.arrays | {"bounds": posts.bounds, "tokens": (np.cumsum(used, dtype=np.int32) - 1)[posts.words]},
-        saved.facts | {"spellings": lexicon.spell(np.flatnonzero(used)), "seed": seed},
+        saved.arrays | {"bounds": corpus.bounds, "tokens": corpus.words},
+        saved.facts | {"spellings": corpus.spellings, "seed": seed},
     )
 
 
 def train(job: Part) -> Part:
     """The old word vectors, trained on with the sample. The same job gives the same result."""
     corpus = Corpus(job.arrays["bounds"], job.arrays["tokens"], job.facts["spellings"])
-    return train_word2vec(corpus, Recipe(), job.facts["seed"], start=WordVectors.load(job)).save()
+    return train_word2vec(corpus, Recipe(alpha=ALPHA), job.facts["seed"], start=WordVectors.load(job)).save()
 
 
 def expected_unknown(posts: Posts) -> float:
