@@ -35,7 +35,7 @@ class Ledger:
         empty = np.count_nonzero(registers == 0, axis=1)
         many = 0.718 * _REGISTERS**2 / _POWERS.take(registers).sum(axis=1)
         few = _REGISTERS * np.log(_REGISTERS / np.maximum(empty, 1))
-        counts = np.where((many < 2.5 * _REGISTERS) & (empty > 0), few, many).round().astype(np.int64)
+        counts = np.where((many < 2.5 * _REGISTERS) & (empty > 0), few, many).astype(np.int64)
         authors: Ints = np.minimum(counts, self.table["posts"][slots])
         return authors
 
@@ -68,12 +68,7 @@ def _extend(table: Records, slot: int, posts: np.int64, started: float, latest: 
 
 @kernel
 def _enter(
-    table: Records,
-    registers: Ints,
-    slots: Ints,
-    authors: Keys,
-    times: Floats,
-    strongest: Ints,
+    table: Records, registers: Ints, slots: Ints, authors: Keys, times: Floats, strongest: Ints
 ) -> None:
     for post in range(len(slots)):
         bits, rank = authors[post] >> np.uint64(8) | np.uint64(1 << 50), 1

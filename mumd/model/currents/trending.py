@@ -25,8 +25,15 @@ class Rises:
     """Rows stand for topics or stories."""
 
     def __init__(self, rows: int = 0) -> None:
-        self.table = records(rows, lately=float, ever=float, bar=float, highest=float, peaked=float)
-        self._totals = np.zeros(2)
+        self.table = records(
+            rows,
+            lately=float,
+            ever=float,
+            bar=float,  # the rise that it needs to trend again
+            highest=float,  # its highest rise,
+            peaked=float,  # and the time of that
+        )
+        self._totals = np.zeros(2)  # of all posts: lately, and ever
 
     def count(self, rows: Ints, heard: Mask, moments: Moments) -> Ints:
         """Counts each heard post towards its row, if it has one. Returns the posts that began a trend."""
@@ -51,12 +58,7 @@ class Rises:
 
     def merge(self, rows: Ints, into: Ints) -> None:
         merged = self.table[rows]
-        for field, join in (
-            ("lately", np.add),
-            ("ever", np.add),
-            ("bar", np.maximum),
-            ("highest", np.maximum),
-        ):
+        for field, join in {"lately": np.add, "ever": np.add, "bar": np.fmax, "highest": np.fmax}.items():
             join.at(self.table[field], into, merged[field])
         highest = merged["highest"] == self.table["highest"][into]
         self.table["peaked"][into[highest]] = merged["peaked"][highest]
@@ -95,10 +97,8 @@ def _count(
             entry["ever"] += lasting
             lately, ever = entry["lately"] / new, entry["ever"] / lasting
             all_lately, all_ever = totals[0] / new, totals[1] / lasting
-            earlier, all_earlier = ever - lately, all_ever - all_lately
-            if lately > 3 and lately * (all_earlier - earlier) > _TRENDING_ODDS * earlier * (
-                all_lately - lately
-            ):
+            others_lately, others_earlier = all_lately - lately, all_ever - all_lately - (ever - lately)
+            if lately > 3 and lately * others_earlier > _TRENDING_ODDS * (ever - lately) * others_lately:
                 rise = _rise(lately, ever, all_lately, all_ever)
                 if rise > entry["highest"]:
                     entry["highest"], entry["peaked"] = rise, times[post]
