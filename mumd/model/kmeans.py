@@ -48,7 +48,10 @@ class Curve:
     def is_sharp(self) -> bool:
         """Whether a doubling of the size gains far less after the elbow than before. In real text it seldom does."""
         rows = [0, np.searchsorted(self.sizes, self.elbow), -1]
-        (fall_before, fall_after), (before, after) = -np.diff(self.heterogeneity[rows]), np.diff(np.log(self.sizes[rows]))
+        (fall_before, fall_after), (before, after) = (
+            -np.diff(self.heterogeneity[rows]),
+            np.diff(np.log(self.sizes[rows])),
+        )
         return bool(fall_after * before < _SHARP * fall_before * after)
 
     def centres_at(self, size: int) -> Floats:

@@ -11,10 +11,11 @@ class Recipe:
     skip_gram: bool = False
     dimensions: int = 96
     window: int | None = None  # None: the whole post
-    sample: float = 4e-4
+    sample: float = 2e-4
     negative: int = 5
-    alpha: float = 0.2
+    alpha: float = 0.15
     min_count: int | None = None  # None: by the amount of text, and rarer words get their neighbours' mean
+    most_words: int = 40_000  # bounds memory and the stored model
     epochs: int | None = None  # None: by the amount of text
     # A post's vector: the plain sum of its words' input vectors, or weighted, centred and of unit length.
     plain_sums: bool = False

@@ -14,11 +14,10 @@ from mumd.model.parts import Part
 from mumd.model.recipe import Recipe
 from mumd.model.tokens import word_keys
 
-MOST_WORDS = 40_000  # bounds memory and the stored model
 _WHOLE_POST = 30  # words on either side, once the commonest are thinned out
-_TOKENS_TO_READ = 4_000_000  # over all epochs: bounds the time of a first training,
+_TOKENS_TO_READ = 5_000_000  # over all epochs: bounds the time of a first training,
 _TOKENS_TO_REREAD = 2_500_000  # and of one that starts from earlier vectors
-_FEWEST_EPOCHS, _MOST_EPOCHS = 3, 12
+_FEWEST_EPOCHS, _MOST_EPOCHS = 3, 20
 _FADING = 0.9  # earlier vectors are shrunk, or years of training on would make them huge and rigid
 _LEAST_COUNT = 0.25
 _SMALL_CORPUS = 100_000  # tokens; below this, a word that occurs twice is worth training
@@ -77,16 +76,18 @@ def train_word2vec(
     common = np.flatnonzero(counts >= min_count)
     if len(common) < 2:
         raise TooLittleText(f"Topics need two or more words that occur at least {min_count} times.")
-    common = common[_commonest(corpus.spell(common), counts[common])]
+    common = common[_commonest(corpus.spell(common), counts[common], recipe.most_words)]
     texts = corpus.restricted(common)
     trained = _trained(texts, recipe, seed, workers, start)
     others = [_faded(start, corpus, counts)] if start else []
     if recipe.min_count is None:
         others.append(_inferred(corpus, np.flatnonzero((counts > 0) & (counts < min_count)), texts, trained))
-    return _joined([trained, *others])
+    return _joined([trained, *others], recipe.most_words)
 
 
-def _trained(corpus: Corpus, recipe: Recipe, seed: int, workers: int, start: WordVectors | None) -> WordVectors:
+def _trained(
+    corpus: Corpus, recipe: Recipe, seed: int, workers: int, start: WordVectors | None
+) -> WordVectors:
     counts = np.bincount(corpus.words)
     model = _untrained(dict(zip(corpus.spellings, counts.tolist(), strict=True)), recipe, seed, workers)
     if start:
@@ -107,7 +108,9 @@ def _inferred(corpus: Corpus, rare: Ints, texts: Corpus, trained: WordVectors) -
     neighbours = own.matrix().T @ texts.matrix()
     totals = neighbours.sum(1)
     rows = np.flatnonzero(totals)
-    inputs, outputs = (neighbours[rows] @ side / totals[rows, None] for side in (trained.inputs, trained.outputs))
+    inputs, outputs = (
+        neighbours[rows] @ side / totals[rows, None] for side in (trained.inputs, trained.outputs)
+    )
     return WordVectors(own.spell(rows), np.bincount(own.words)[rows], inputs, outputs)
 
 
@@ -117,12 +120,12 @@ def _faded(old: WordVectors, corpus: Corpus, counts: Ints) -> WordVectors:
     return replace(old, counts=np.maximum(present, np.maximum(old.counts / 2, _LEAST_COUNT)))
 
 
-def _joined(parts: list[WordVectors]) -> WordVectors:
+def _joined(parts: list[WordVectors], most_words: int) -> WordVectors:
     """The commonest words, each from the first part that has it. Half precision is ample, and halves storage."""
     words = [word for part in parts for word in part.words]
     counts = np.concatenate([part.counts for part in parts], dtype=np.float32)
     rows = distinct(word_keys(words))[0]
-    rows = rows[_commonest([words[row] for row in rows.tolist()], counts[rows])]
+    rows = rows[_commonest([words[row] for row in rows.tolist()], counts[rows], most_words)]
     return WordVectors(
         [words[row] for row in rows.tolist()],
         counts[rows],
@@ -131,9 +134,9 @@ def _joined(parts: list[WordVectors]) -> WordVectors:
     )
 
 
-def _commonest(words: list[str], counts: Floats | Ints) -> Ints:
+def _commonest(words: list[str], counts: Floats | Ints, most: int) -> Ints:
     """Ties go by key, since a word's number differs from process to process."""
-    return np.lexsort((word_keys(words), -counts))[:MOST_WORDS]
+    return np.lexsort((word_keys(words), -counts))[:most]
 
 
 def _rows_in(vocabulary: list[str], words: list[str]) -> Ints:

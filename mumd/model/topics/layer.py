@@ -9,6 +9,7 @@ from mumd.arrays import Ints
 from mumd.model.embedding import Embedding
 from mumd.model.labels import WordCounts
 from mumd.model.lexicon import Lexicon, Posts
+from mumd.model.mixture import Mixture
 from mumd.model.parts import Part
 from mumd.model.recipe import recipe_of
 from mumd.model.scores import NO_TOPIC, Scores
@@ -51,9 +52,13 @@ class Topics:
 
     @staticmethod
     def warm_up(
-        posts: Posts, lexicon: Lexicon, settings: ModelSettings, vectors: WordVectors | None
+        posts: Posts,
+        lexicon: Lexicon,
+        settings: ModelSettings,
+        vectors: WordVectors | None,
+        mixture: Mixture | None = None,
     ) -> "Topics":
-        """The first model. It expects to be given the same posts again, through `learn`."""
+        """The first model, with whichever of its halves are given. It expects to be given the same posts again, through `learn`."""
         recipe, fair = recipe_of(settings.preset), posts[fair_rows(posts)]
         require_texts(len(fair), "with words in them")
         vectors = vectors or train_word2vec(
@@ -63,7 +68,9 @@ class Topics:
         expected_unknown, fair = retraining.expected_unknown(fair), posts[fair_rows(posts, FOR_TOPICS)]
         embedded = embedding.embed(fair)
         require_texts(int(embedded.known.sum()), "with a word that has a vector")
-        mixture = first_mixture(embedded.vectors[embedded.known], settings.topics, recipe, settings.seed)
+        mixture = mixture or first_mixture(
+            embedded.vectors[embedded.known], settings.topics, recipe, settings.seed
+        )
         register, dates = Register([]), posts.times[np.isfinite(posts.times)]
         born = float(np.median(dates)) if len(dates) else None
         roster = Roster.start(mixture, np.array([register.enter(None, born) for _ in range(len(mixture))]))

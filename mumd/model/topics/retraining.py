@@ -27,7 +27,9 @@ class Unsound(Exception):
 
 def job_of(sample: Posts, lexicon: Lexicon, old: WordVectors, seed: int) -> Part:
     posts = sample[fair_rows(sample)]
-    corpus = Corpus(posts.bounds, posts.words, lexicon.words).restricted(np.flatnonzero(np.bincount(posts.words)))
+    corpus = Corpus(posts.bounds, posts.words, lexicon.words).restricted(
+        np.flatnonzero(np.bincount(posts.words))
+    )
     saved = old.save()
     return Part(
         saved.arrays | {"bounds": corpus.bounds, "tokens": corpus.words},
@@ -43,7 +45,7 @@ def train(job: Part) -> Part:
 
 def expected_unknown(posts: Posts) -> float:
     """The share of new words in further text of the same kind, by Good and Turing's estimate."""
-    return np.count_nonzero(np.bincount(posts.words) == 1) / max(len(posts.words), 1)
+    return int(np.count_nonzero(np.bincount(posts.words) == 1)) / max(len(posts.words), 1)
 
 
 def carry_over(roster: Roster, old: Embedding, new: Embedding, posts: Posts) -> tuple[Roster, float]:
