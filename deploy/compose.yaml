@@ -85,7 +85,7 @@ services:
     <<: *mumd
     entrypoint: [sh, -c]
     command:
-      - mumd demo --write /tmp/posts.jsonl && exec mumd publish /tmp/posts.jsonl --speed 2000
+      - mumd demo --posts 200000 --write /tmp/posts.jsonl && exec mumd publish /tmp/posts.jsonl --speed 10000
 
 volumes:
   kafka:

@@ -1,5 +1,8 @@
 import pytest
 
+from mumd.consumers.kafka.source import KafkaSource
+from mumd.settings.inputs import InputSettings
+from mumd.settings.kafka import KafkaSettings
 from tests.kafka.broker import Broker, missing_tool
 from tests.kafka.follower import Follower
 
@@ -27,8 +30,10 @@ def follow(broker):
     """Makes followers that share one store, as workers share one Redis."""
     followers, stored = [], {}
 
-    def make(*topics, **settings):
-        followers.append(Follower(stored, **{"kafka": broker.address, "topic": topics, **settings}))
+    def make(*topics, batch_size=1000, inputs=None, **settings):
+        kafka = KafkaSettings(**{"kafka": broker.address, "topic": topics, **settings})
+        source = KafkaSource(kafka, inputs or InputSettings(), batch_size, namespace=topics[0])
+        followers.append(Follower(source, stored))
         return followers[-1]
 
     yield make

@@ -1,8 +1,8 @@
 """Real `mumd run` processes on one Redis and one topic. The benchmarks use them too."""
 
 import subprocess
-import sys
 import threading
+import time
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 
@@ -10,10 +10,9 @@ import redis
 
 from mumd.consumers.kafka.positions import Position
 from mumd.state.layout import Layout
+from tests.helpers import MUMD, wait_until
 from tests.kafka.broker import free_port
-from tests.kafka.follower import wait_for
 
-MUMD = [sys.executable, "-m", "mumd"]
 KEYS = Layout("mumd")
 
 
@@ -30,7 +29,7 @@ class RedisServer:
         self.process = subprocess.Popen(
             ["redis-server", *options], cwd=self.folder, stdout=subprocess.DEVNULL, restore_signals=False
         )
-        wait_for(self._answers)
+        wait_until(self._answers)
 
     def _answers(self):
         assert self.process.poll() is None, "Redis did not start"
@@ -110,11 +109,12 @@ class Deployment:
 
     def wait_for(self, condition, seconds=120):
         def check():
+            time.sleep(0.04)  # the workers need the cores
             for worker in self.workers:
                 assert worker.process.poll() is None, f"{worker.log} ended: {''.join(worker.lines[-9:])}"
             return condition()
 
-        return wait_for(check, seconds)
+        return wait_until(check, seconds)
 
     def learner(self):
         return self.wait_for(lambda: next((w for w in self.workers if w.metric("mumd_learner")), None))

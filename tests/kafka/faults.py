@@ -3,15 +3,16 @@
 import random
 import resource
 import signal
-import subprocess
 import time
 from contextlib import contextmanager
 
 import numpy as np
 import redis
 
+from mumd.state.archive import PARTIAL, open_archive
+from mumd.state.snapshots import SUFFIX
 from mumd.state.sums import Sums
-from tests.kafka.deployment import KEYS, MUMD, Deployment
+from tests.kafka.deployment import KEYS, Deployment
 from tests.kafka.feed import Feed
 
 WORKERS, PARTITIONS, WARM_UP = 3, 6, 3000
@@ -152,7 +153,7 @@ class Faults:
         time.sleep(seconds + self._chance.uniform(0, self._linger))
 
     def _unfinished_snapshots(self):
-        return set(self._it.snapshots.glob(".*"))
+        return set(self._it.snapshots.glob(f".*{PARTIAL}"))
 
     def _redis_log(self):
         return max(self._it.redis.folder.rglob("*.incr.aof"), key=lambda log: log.stat().st_mtime)
@@ -198,8 +199,9 @@ def audit(deployment, feed):
     np.testing.assert_allclose(np.bincount(sums.rows, sums.lifetime), sums.posts, rtol=1e-6)
     assert (deployment.count("read"), deployment.count("scored")) == (offered, truth.total())
     assert not [worker.log for worker in deployment.retired if worker.said("Traceback")]
-    verify = [*MUMD, "snapshot", "verify", "--snapshots", deployment.snapshots]
-    subprocess.run(verify, check=True, stdout=subprocess.DEVNULL)
+    for snapshot in deployment.snapshots.glob(f"*{SUFFIX}"):
+        with open_archive(snapshot) as archive:
+            archive.verify()
     return {
         "messages": offered,
         "posts": truth.total(),

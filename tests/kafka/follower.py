@@ -4,29 +4,14 @@ import json
 import time
 from collections import Counter
 
-from mumd.consumers.kafka.source import KafkaSource
-from mumd.settings.inputs import InputSettings
-from mumd.settings.kafka import KafkaSettings
-
 
 def posts(numbers):
     return [json.dumps({"id": str(n), "user": f"u{n % 7}", "text": f"post é {n}"}).encode() for n in numbers]
 
 
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
-    return result
-
-
 class Follower:
-    def __init__(self, stored, batch_size=1000, **settings):
-        self.source = KafkaSource(
-            KafkaSettings(**settings), InputSettings(), batch_size, settings["topic"][0]
-        )
-        self.stored = stored
+    def __init__(self, source, stored):
+        self.source, self.stored = source, stored
         self.batches = []
         self.drawn = self.source.batches(self._positions)
 
@@ -37,12 +22,15 @@ class Follower:
         self.drawn.close()
         self.drawn = self.source.batches(self._positions)
 
-    def commit(self, batch):
+    def store(self, batch):
         for key, before, after in batch.moves:
             assert self.stored.get(key) == before, "Redis would refuse this commit"
             self.stored[key] = after
-        self.source.committed(batch.moves)
         self.batches.append(batch)
+
+    def commit(self, batch):
+        self.store(batch)
+        self.source.committed(batch.moves)
 
     def until(self, condition, seconds=60):
         deadline = time.monotonic() + seconds
@@ -60,7 +48,7 @@ class Follower:
 
     @property
     def ids(self):
-        return [int(id) for batch in self.batches for id in batch.posts["id"]]
+        return [int(id) for batch in self.batches for id in batch.posts["id"].drop_nulls()]
 
     @property
     def rejects(self):

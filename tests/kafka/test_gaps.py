@@ -2,7 +2,8 @@ import pytest
 
 from mumd.consumers.kafka.positions import Position, find_gap
 from mumd.errors import MumdError, Unavailable
-from tests.kafka.follower import posts, wait_for
+from tests.helpers import wait_until
+from tests.kafka.follower import posts
 
 
 def stop_of(follower):
@@ -54,7 +55,7 @@ def test_a_recreated_topic_is_noticed_although_it_has_grown_past_the_position(br
     follower.read(5)
     with broker.admin() as admin:
         admin.delete_topics([topic])
-        wait_for(lambda: topic not in admin.list_topics())
+        wait_until(lambda: topic not in admin.list_topics())
     broker.send(broker.create_topic(name=topic), posts(range(100, 120)))
 
     assert "created again" in stop_of(follower)

@@ -1,12 +1,12 @@
 import threading
-import time
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from mumd.errors import Unavailable
-from tests.kafka.follower import posts, wait_for
+from tests.helpers import wait_until
+from tests.kafka.follower import posts
 
 
 def work_behind(follower, stop):
@@ -14,7 +14,6 @@ def work_behind(follower, stop):
     ahead = deque()
     while not stop.is_set():
         ahead.append(next(follower.drawn))
-        time.sleep(0.02)
         if len(ahead) > 3:
             follower.commit(ahead.popleft())
     for batch in ahead:
@@ -23,24 +22,32 @@ def work_behind(follower, stop):
 
 
 def test_workers_join_and_leave_midstream_with_no_refused_commit(broker, follow):
-    topic = broker.create_topic(6)
-    broker.send(topic, posts(range(6000)))
-    first, second = (follow(topic, batch_size=20, kafka_session_timeout=3) for _ in range(2))
-    stop_first, stop_second = threading.Event(), threading.Event()
-    with ThreadPoolExecutor() as pool:
+    topic, numbers = broker.create_topic(6), []
+    first, second = (follow(topic, kafka_session_timeout=3) for _ in range(2))
+    stop_first, stop_second, runs = threading.Event(), threading.Event(), []
+
+    def flow_until(condition):
+        def send_and_look():
+            numbers.append(len(numbers))
+            producer.send(topic, *posts(numbers[-1:]))
+            return any(run.done() and run.result() for run in runs) or condition()
+
+        wait_until(send_and_look)
+
+    with ThreadPoolExecutor() as pool, broker.producer() as producer:
         try:
-            runs = [pool.submit(work_behind, first, stop_first)]
-            wait_for(lambda: first.ids)
+            runs.append(pool.submit(work_behind, first, stop_first))
+            flow_until(lambda: first.ids)
             runs.append(pool.submit(work_behind, second, stop_second))
-            wait_for(lambda: second.ids or runs[1].done())
+            flow_until(lambda: second.ids)
             stop_first.set()
-            wait_for(lambda: len(first.ids + second.ids) >= 6000 or runs[1].done())
+            flow_until(runs[0].done)
+            wait_until(lambda: len(first.ids + second.ids) >= len(numbers) or runs[1].done())
         finally:
             stop_first.set()
             stop_second.set()
-    for run in runs:
-        run.result()
-    assert sorted(first.ids + second.ids) == list(range(6000))
+    runs[1].result()
+    assert sorted(first.ids + second.ids) == numbers
 
 
 def test_a_partition_added_later_is_read_from_its_start(broker, topic, follow):
@@ -48,7 +55,7 @@ def test_a_partition_added_later_is_read_from_its_start(broker, topic, follow):
     follower.until(lambda: follower.claimed)
     with broker.admin() as admin:
         admin.create_partitions({topic: 2})
-        wait_for(lambda: len(admin.describe_topics([topic])[0]["partitions"]) == 2)
+        wait_until(lambda: len(admin.describe_topics([topic])[0]["partitions"]) == 2)
     broker.send(topic, posts(range(3)), partition=1)
     assert follower.read(3) == [0, 1, 2]
 

@@ -42,7 +42,7 @@ def _add_tombstones(batch: Batch, stretch: Stretch) -> None:
     deleted = [key.decode(errors="replace") for _, key in stretch.tombstones if key]
     if deleted:
         batch.deleted_posts = [*batch.deleted_posts, *deleted]
-        batch.notices["deleted_post"] += len(deleted)
+        batch.notices["delete"] += len(deleted)
     batch.rejects = [
         *batch.rejects,
         *(

@@ -14,7 +14,6 @@ from kafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from kafka.errors import (
     InconsistentGroupProtocolError,
     KafkaError,
-    KafkaTimeoutError,
     TopicAuthorizationFailedError,
 )
 from kafka.future import Future
@@ -103,7 +102,7 @@ class Member(KafkaConsumer):  # type: ignore[misc]
         if self._joining is None:
             self._joining = self._manager.call_soon(self._coordinator.ensure_active_group_async)
         while not self._joining.is_done:
-            with suppress(KafkaTimeoutError):
+            with suppress(KafkaError):  # a timeout, or the failure that is raised below
                 self._net.run(self._manager.wait_for, self._joining, WAIT_MS)
             yield
         joined, self._joining = self._joining, None
