@@ -1,0 +1,1 @@
+"""The two papers' analyses of a whole archive, with hindsight."""

@@ -1,0 +1,44 @@
+"""Saves a study's model as a snapshot that the daemon starts from."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from uuid import uuid4
+
+from mumd.model.currents import Currents
+from mumd.model.lexicon import Lexicon
+from mumd.model.topics import Topics
+from mumd.model.topics.life_cycle import MOST_TOPICS
+from mumd.settings.model import ModelSettings
+from mumd.state.archive import Manifest, write_archive
+from mumd.state.layout import FORMAT
+from mumd.state.snapshots import model_members
+from mumd.studies.mum.topics import TopicModel
+from mumd.studies.tweets import Tweets
+
+
+def for_daemon(tweets: Tweets, model: TopicModel, preset: str | None, seed: int) -> Topics:
+    """The same topics, named and ready to learn on, as after a warm-up on the tweets that they were fitted to."""
+    posts = tweets.posts[model.rows]
+    # The daemon must have room for every one of them.
+    limit = len(model.mixture) if len(model.mixture) > MOST_TOPICS else None
+    settings = ModelSettings.model_validate({"preset": preset, "seed": seed, "topics": limit})
+    topics = Topics.warm_up(posts, tweets.lexicon, settings, model.embedding.source, model.mixture)
+    topics.learn(posts, None)
+    return topics
+
+
+def save_snapshot(path: Path, topics: Topics, lexicon: Lexicon, seed: int) -> None:
+    """It has the topics under the study's ids, and as yet no stories and no profiles."""
+    manifest = Manifest(
+        format=FORMAT,
+        kind="model",
+        created=datetime.now(UTC),
+        namespace="study",
+        uuid=uuid4().hex,
+        epoch=1,
+        posts=0,
+        users=0,
+        next_story=0,
+    )
+    parts = topics.save_all() | Currents(lexicon, seed).save()
+    write_archive(path, manifest, model_members(parts, topics.register(), {}))

@@ -1,0 +1,159 @@
+"""A whole archive in memory: every tweet's words as numbers, and no text."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from mumd.arrays import Ints, Mask
+from mumd.consumers.files import FileSource
+from mumd.errors import TooLittleText
+from mumd.model.clock import possible_times
+from mumd.model.content import is_content
+from mumd.model.keys import distinct, keys_of
+from mumd.model.labels import WordCounts
+from mumd.model.lexicon import Lexicon, Posts
+from mumd.model.tokens import tokenise
+from mumd.model.word2vec import Corpus
+from mumd.settings.inputs import InputSettings
+
+Progress = Callable[[str], None]  # is told each step as it begins
+
+_CHUNK = 50_000  # tweets at a time, to bound memory
+_NAMING_TWEETS = 400_000  # more would not change a list of ten words
+
+
+@dataclass(frozen=True)
+class Tweets:
+    lexicon: Lexicon
+    posts: Posts
+    ids: pl.Series  # tweets
+    characters: Ints  # tweets
+    owners: Ints  # tweets: the author's row in `users`
+    users: pl.DataFrame  # user and handle, in the order of their first tweets
+    skipped: Counter[str]  # by reason
+
+    def __len__(self) -> int:
+        return len(self.posts)
+
+    @property
+    def is_content(self) -> Mask:
+        """By word number."""
+        return is_content(self.lexicon.words)
+
+    @cached_property
+    def names(self) -> pl.Series:
+        return display_names(self.users)
+
+    def facts(self, **unused: int) -> dict[str, object]:
+        """The counts that every study reports. `unused` has those that it left out itself, by reason."""
+        skipped = self.skipped + Counter(unused)
+        read, users = len(self) + self.skipped.total(), len(self.users)
+        return {
+            "read": read,
+            "tweets": read - skipped.total(),
+            "skipped": dict(skipped.most_common()),
+            "users": users,
+        }
+
+    def by_tweet(self, users: Ints, labels: Ints) -> Ints:
+        """Each tweet's author's label, given those of some users; -1 for the others."""
+        by_user = np.full(len(self.users), -1)
+        by_user[users] = labels
+        return by_user[self.owners]
+
+    def chunks(self, rows: Ints | None = None) -> Iterator[tuple[Ints, Posts]]:
+        rows = np.arange(len(self)) if rows is None else rows
+        for start in range(0, len(rows), _CHUNK):
+            yield rows[start : start + _CHUNK], self.posts[rows[start : start + _CHUNK]]
+
+    def bags(self, posts: Posts) -> sparse.csr_array:
+        """posts × words: how often each has each."""
+        bags = Corpus(posts.bounds, posts.words, self.lexicon.words).matrix().copy()
+        bags.sum_duplicates()
+        return bags
+
+    def word_counts(self, rows: Ints, labels: Ints, count: int) -> sparse.csr_array:
+        """count × words, over the tweets in `rows`. `labels` has one for every tweet of the archive."""
+        total = sparse.csr_array((count, len(self.lexicon)), dtype=np.float32)
+        for chunk, posts in self.chunks(rows):
+            places = labels[chunk], np.arange(len(chunk))
+            members = sparse.csr_array((np.ones(len(chunk), np.float32), places), (count, len(chunk)))
+            total += members @ self.bags(posts)
+        return total
+
+    def telling_words(self, rows: Ints, labels: Ints) -> dict[int, list[str]]:
+        """The words that set each label's tweets apart, among `rows`, which are in no order."""
+        rows, counts = rows[:_NAMING_TWEETS], WordCounts(self.lexicon)
+        if not len(rows):
+            return {}
+        counts.learn(self.posts[rows], labels[rows], 0, np.unique(labels[rows]))
+        return counts.telling()
+
+
+def read_tweets(paths: Sequence[Path], settings: InputSettings, progress: Progress) -> Tweets:
+    """Leaves out what replay leaves out, and also whatever a later record deletes."""
+    lexicon, skipped = Lexicon(), Counter[str]()
+    parts, tables, deleted_posts, deleted_users = [], [], list[str](), list[str]()
+    progress("Reading the tweets")
+    for batch in FileSource(paths, settings, _CHUNK).batches(lambda _: {}):
+        skipped += batch.skipped + Counter(reject.reason for reject in batch.rejects)
+        deleted_posts += batch.deleted_posts
+        deleted_users += batch.deleted_users
+        if len(table := batch.posts):
+            times = possible_times(table["time"].to_physical().to_numpy().astype(np.float64) / 1000)
+            parts.append(lexicon.read(tokenise(table["text"]), keys_of(table["user"]), times))
+            tables.append(table.select("id", "user", "handle", characters=pl.col("text").str.len_chars()))
+    if not parts:
+        raise TooLittleText(_nothing_left(skipped))
+    table = pl.concat(tables).with_columns(words=np.concatenate([np.diff(part.bounds) for part in parts]))
+    reasons = table.select(_reason_to_skip(deleted_posts, deleted_users)).to_series()
+    skipped += Counter(reasons.drop_nulls().to_list())
+    kept = reasons.is_null()
+    if not kept.any():
+        raise TooLittleText(_nothing_left(skipped))
+    return _gathered(lexicon, _joined(parts, kept.to_numpy()), table.filter(kept), skipped)
+
+
+def _reason_to_skip(deleted_posts: list[str], deleted_users: list[str]) -> pl.Expr:
+    reasons = {
+        "repeat": pl.col("id").is_not_null() & ~pl.col("id").is_first_distinct(),
+        "forgotten": pl.col("user").is_in(deleted_users),
+        "deleted": pl.col("id").is_in(deleted_posts),
+        "no_words": pl.col("words") == 0,
+    }
+    return pl.coalesce(pl.when(applies).then(pl.lit(reason)) for reason, applies in reasons.items())
+
+
+def _joined(parts: list[Posts], kept: Mask) -> Posts:
+    """Filters the parts in place, one at a time, so that the archive is never held three times."""
+    for index, mask in enumerate(np.split(kept, np.cumsum([len(part) for part in parts])[:-1])):
+        parts[index] = parts[index][np.flatnonzero(mask)]
+    return Posts.join(parts)
+
+
+def _gathered(lexicon: Lexicon, posts: Posts, table: pl.DataFrame, skipped: Counter[str]) -> Tweets:
+    users = table.group_by("user", maintain_order=True).agg(pl.col("handle").drop_nulls().last())
+    owners = distinct(posts.authors)[1]
+    return Tweets(lexicon, posts, table["id"], table["characters"].to_numpy(), owners, users, skipped)
+
+
+def display_names(users: pl.DataFrame) -> pl.Series:
+    return users["handle"].fill_null(users["user"]).alias("user")
+
+
+def listed(skipped: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} ({reason.replace('_', ' ')})" for reason, count in skipped.items())
+
+
+def _nothing_left(skipped: Counter[str]) -> str:
+    return (
+        f"No tweet is left to study; left out: {listed(skipped)}."
+        if skipped
+        else "The input holds no tweets."
+    )
