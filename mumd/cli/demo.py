@@ -19,14 +19,14 @@ from mumd.settings.state import StateSettings
 if TYPE_CHECKING:
     from mumd.state.reader import Profiles
 
-_WARM_UP = 10_000
+_WARM_UP = 12_000
 _BATCH = 2000
 _SHOWN_USER = "stargazer_1"
 
 
 @app.command()
 def demo(
-    posts: Annotated[int, typer.Option(min=1000, max=5_000_000, help="How many to generate.")] = 50_000,
+    posts: Annotated[int, typer.Option(min=1000, max=5_000_000, help="How many to generate.")] = 36_000,
     seed: Annotated[int, typer.Option(min=0, max=10**8)] = 0,
     state: Annotated[Path | None, typer.Option(help="Keep the result in this new folder.")] = None,
     write: Annotated[Path | None, typer.Option(help="Only write the stream, as JSON Lines.")] = None,

@@ -98,6 +98,8 @@ class Learner:
             for start in range(0, len(waiting), job.loop.batch_size):
                 batch = waiting[start : start + job.loop.batch_size]
                 self.take(Change(self.belief, batch.posts, were_waiting=True), batch)
+            if len(waiting):  # the model was trained on these, so later posts will fit it less well
+                self.model.currents.note_swap()
             self._committer.settle()
             self._may_have_waiting, job.vitals.waiting = False, 0
 

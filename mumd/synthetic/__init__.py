@@ -34,14 +34,14 @@ class _Subject:
     def is_current(self, progress: float) -> bool:
         return self.begins <= progress < self.begins + self.lasts
 
-    def post(self, frame: str, ending: str, dice: random.Random) -> str:
+    def post(self, frame: str, dice: random.Random) -> str:
         things: dict[str, None] = {}
         while len(things) < 3:
             things[dice.choices(self._things, cum_weights=self._odds)[0]] = None
         slots = dict(zip("abc", things, strict=True))
         text = frame.format(who=dice.choice(self._who), did=dice.choice(self._did), **slots)
         tag = f" {dice.choice(self.tags.split())}" if dice.random() < _HASHTAG_SHARE else ""
-        return text[0].upper() + text[1:] + ending + tag
+        return text[0].upper() + text[1:] + tag
 
 
 def stream(posts: int, seed: int = 0, users: int = 600) -> pl.DataFrame:
@@ -62,7 +62,7 @@ def stream(posts: int, seed: int = 0, users: int = 600) -> pl.DataFrame:
         subject = next((s for s in stories if s.is_current(progress) and dice.random() < s.height), None)
         while subject is None or not subject.is_current(progress):
             subject = dice.choices(lasting, cum_weights=interests)[0]
-        text = subject.post(dice.choice(world["frames"]), dice.choice(world["endings"]), dice)
+        text = subject.post("".join(map(dice.choice, world["grammar"])), dice)
         time = START + timedelta(seconds=int(progress * DAYS * 86_400))
         rows.append((str((seed + 1) * 10**10 + index), user, f"{time:%Y-%m-%dT%H:%M:%SZ}", text))
     return pl.DataFrame(rows, dict.fromkeys(["id", "user", "time", "text"], pl.String), orient="row")

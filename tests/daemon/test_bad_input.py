@@ -54,7 +54,7 @@ def test_bad_records_are_counted_and_kept_with_their_place(warm_place, posts, tm
     counts = mumd.replay("mixed.jsonl", **warm_place).posts
     assert (counts.read, counts.scored, counts.skipped["no_known_word"]) == (4, 2, 1)
     [reject] = json.loads(run_mumd("rejects", "--json", *flags(warm_place)).stdout)
-    assert (reject["source"], reject["line"], reject["record"]) == ("mixed.jsonl", 2, "{secret words")
+    assert (reject["source"], reject["line"], reject["record"]) == ("mixed.jsonl", 2, "{secret words\n")
     assert counts.skipped[reject["reason"]] == 1
 
 

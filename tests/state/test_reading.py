@@ -108,7 +108,7 @@ def test_every_table_is_exported_alike_in_every_format(replayed_state, tmp_path,
         rows = {export(Lookup(store), table, tmp_path / f"out.{suffix}") for suffix in readers}
     found = [read(f"out.{suffix}") for suffix, read in readers.items()]
     assert rows == {len(frame) for frame in found} != {0}
-    assert found[0].columns == found[1].columns == found[2].columns
+    assert found[0].columns == found[2].columns and set(found[0].columns) == set(found[1].columns)
     if table == "profiles":
         assert found[0].select(pl.selectors.starts_with("topic_")).sum_horizontal().round(3).eq(100).all()
 

@@ -40,7 +40,7 @@ def test_a_snapshot_holds_no_post_text_or_user(model_snapshot):
     with zipfile.ZipFile(model_snapshot) as archive:
         content = b"".join(map(archive.read, archive.namelist()))
     assert b"rocket" in content
-    assert b"Anyone else following" not in content and b"stargazer_" not in content
+    assert b"launched the rocket" not in content and b"stargazer_" not in content
 
 
 def test_restoring_an_older_model_rewinds_neither_ids_nor_profiles(posts):

@@ -1,0 +1,90 @@
+"""What each stage of a frozen replay costs, in microseconds of CPU a post, once there is a model.
+
+python -m bench.stages CORPUS [--batch-size N]
+"""
+
+import argparse
+import tempfile
+import time
+from collections import Counter
+
+import mumd
+from bench.tools import fresh_server, report, server_cpu
+from mumd.consumers.files import FileSource
+from mumd.daemon import arrivals, chores
+from mumd.daemon.examples import Examples
+from mumd.daemon.learner import Learner
+from mumd.model.currents import Currents
+from mumd.model.lexicon import Lexicon
+from mumd.model.model import Model
+from mumd.model.topics import Topics
+from mumd.state.commit import Ledger
+from mumd.state.seen import Seen
+
+STAGES = {
+    "tokenise": (arrivals, "_tokenised"),
+    "repeats": (Seen, "claim"),
+    "number words": (Lexicon, "read"),
+    "topics": (Topics, "learn"),
+    "stories and drift": (Currents, "learn"),
+    "examples": (Examples, "choose"),
+    "publish": (Model, "publish"),
+    "commit": (Ledger, "commit"),
+    "groups": (chores, "regroup"),
+}
+spent = Counter()
+
+
+def timed(stage, function):
+    def wrapper(*arguments):
+        started = time.thread_time()
+        try:
+            return function(*arguments)
+        finally:
+            spent[stage] += time.thread_time() - started
+
+    return wrapper
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("corpus")
+    parser.add_argument("--batch-size", type=int, default=10_000)
+    args = parser.parse_args()
+    for stage, (owner, name) in STAGES.items():
+        setattr(owner, name, timed(stage, getattr(owner, name)))
+    batches, tend, finish, marks = FileSource.batches, Learner.tend, Learner.finish, []
+
+    def mark(learner):
+        marks.append(
+            (Counter(spent, server=server_cpu(url), all=time.process_time()), learner._job.vitals.read)
+        )
+
+    def timed_batches(*arguments):
+        draw = timed("read and parse", batches(*arguments).__next__)
+        yield from iter(draw, None)
+
+    def marked_tend(learner):
+        tend(learner)
+        if learner.model and not marks:
+            mark(learner)
+
+    def marked_finish(learner, input_ended):
+        learner._committer.settle()
+        mark(learner)
+        finish(learner, input_ended)
+
+    FileSource.batches, Learner.tend, Learner.finish = timed_batches, marked_tend, marked_finish
+    with fresh_server() as url, tempfile.TemporaryDirectory() as folder:
+        outcome = mumd.replay(
+            args.corpus, redis=url, frozen=True, batch_size=args.batch_size, snapshots=folder
+        )
+    (before, first), (after, last) = marks
+    costs = {stage: 1e6 * seconds / (last - first) for stage, seconds in (after - before).items()}
+    # Chiefly polars' own threads, which parse for the reader.
+    costs["other"] = costs.pop("all") - sum(cost for stage, cost in costs.items() if stage != "server")
+    report("µs a post", **costs, total=sum(costs.values()), wall=1e6 / outcome.steady_posts_per_s)
+
+
+if __name__ == "__main__":
+    main()
