@@ -7,12 +7,17 @@ import msgspec
 import numpy as np
 
 from mumd.arrays import Floats, Ints
+from mumd.errors import MumdError
 from mumd.model.views import Group, Topic
 from mumd.state.replies import Profile, TopicShare, moment
 from mumd.state.store import Store, as_dict
 from mumd.state.sums import Sums, unpad
 
 NO_GROUP = -1
+
+
+class Unknown(MumdError):
+    """There is no such user, topic, story or group."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,15 @@ class ProfileTable:
     lifetime: Floats
     recent: Floats  # a row is all zeros if no post had a date
     groups: Ints
+
+    @property
+    def names(self) -> list[str]:
+        return [handle or user for user, handle in zip(self.users, self.handles, strict=True)]
+
+    def person(self, row: int) -> tuple[str, str | None, int, int | None]:
+        """The fields of a `Person`."""
+        group = int(self.groups[row])
+        return self.users[row], self.handles[row], int(self.posts[row]), None if group == NO_GROUP else group
 
     @property
     def moved(self) -> Floats:
@@ -47,10 +61,10 @@ class Catalogue:
         self.columns[list(self.register)] = np.searchsorted(
             self.topics, list(map(self.survivor, self.register))
         )
-        self._centres = np.zeros((len(groups), len(self.topics)))
-        for centre, group in zip(self._centres, groups, strict=True):
+        self.centres = np.zeros((len(groups), len(self.topics)))  # square roots of shares
+        for centre, group in zip(self.centres, groups, strict=True):
             np.add.at(centre, self.columns[list(group.centre)], np.square(list(group.centre.values())))
-        self._centres **= 0.5
+        self.centres **= 0.5
 
     @classmethod
     def read(cls, store: Store) -> "Catalogue":
@@ -68,6 +82,19 @@ class Catalogue:
         while (successor := self.register[topic].merged_into) is not None:
             topic = successor
         return topic
+
+    def column_of(self, topic: int) -> int:
+        if topic not in self.register:
+            raise Unknown(f"There is no topic {topic}.")
+        return int(self.columns[topic])
+
+    def shares_of(self, group: int) -> Floats:
+        """Those of its centre."""
+        for candidate, centre in zip(self.groups, self.centres, strict=True):
+            if candidate.id == group:
+                shares: Floats = np.square(centre) / np.square(centre).sum()
+                return shares
+        raise Unknown(f"There is no group {group}.")
 
     def table(self, users: list[str], values: Sequence[bytes]) -> ProfileTable:
         sums, shape = Sums.unpack(values), (len(users), len(self.topics))
@@ -91,7 +118,7 @@ class Catalogue:
     def nearest_groups(self, lifetime: Floats) -> Ints:
         if not self.groups:
             return np.full(len(lifetime), NO_GROUP)
-        closeness = np.sqrt(lifetime) @ self._centres.T - 0.5 * np.square(self._centres).sum(1)
+        closeness = np.sqrt(lifetime) @ self.centres.T - 0.5 * np.square(self.centres).sum(1)
         nearest: Ints = np.array([group.id for group in self.groups])[closeness.argmax(1)]
         return nearest
 

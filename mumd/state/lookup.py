@@ -3,11 +3,12 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from mumd.state.catalogue import Catalogue, ProfileTable
+from mumd.state.catalogue import Catalogue, ProfileTable, Unknown
 from mumd.state.meta import Meta
 from mumd.state.store import Command, Store, as_dict
 
 _TABLE_ROWS = 10_000
+_FEWEST_REGULARS = 20  # below this, thin profiles are better than none
 _STEP = 5000  # users in one call, so that none holds the server for long
 
 
@@ -39,6 +40,29 @@ class Lookup:
             for index, value in enumerate(found):
                 if value:
                     users[missing[index // 2]], values[missing[index // 2]] = guesses[index], value
+        return self._found(users, values, version)
+
+    def one(self, name: str) -> tuple[ProfileTable, Catalogue]:
+        known, table, catalogue = self.find([name])
+        if not known:
+            raise Unknown(f"There is no profile of {name}.")
+        return table, catalogue
+
+    def exactly(self, users: Sequence[str]) -> tuple[ProfileTable, Catalogue]:
+        """The profiles of those ids that still have one."""
+        ids = [user.encode() for user in users]
+        return self._found(ids, *self._fields(self.store.keys.profiles, ids))[1:]
+
+    def sample(self, count: int) -> tuple[ProfileTable, Catalogue]:
+        """A fair sample of the users who have several posts."""
+        users = self.store.one("ZRANGE", self.store.keys.regulars, 0, count - 1)
+        if len(users) < _FEWEST_REGULARS:
+            users = sorted({*users, *next(self.store.scan(self.store.keys.profiles), [])[::2]})
+        return self.exactly([user.decode() for user in users[:count]])
+
+    def _found(
+        self, users: list[bytes], values: list[bytes | None], version: object
+    ) -> tuple[list[int], ProfileTable, Catalogue]:
         known = [row for row, value in enumerate(values) if value]
         catalogue = self.catalogue(version)
         table = catalogue.table([users[row].decode() for row in known], [value for value in values if value])

@@ -4,6 +4,9 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
+USERS_LISTED = 10
+AUDIENCE_MIN_POSTS = 5
+
 
 def moment(seconds: float | None) -> datetime | None:
     return None if seconds is None or seconds != seconds else datetime.fromtimestamp(int(seconds), UTC)
@@ -49,6 +52,8 @@ class StorySummary(Struct, frozen=True):
     started: datetime | None
     latest: datetime | None
     active: bool
+    rise: float  # the highest that it reached in the trending list
+    peaked: datetime | None  # when it did so
     examples: list[str]  # post ids
 
 
@@ -88,3 +93,87 @@ class Status(Struct, frozen=True):
     updated: datetime | None  # when a post was last committed
     half_life_days: float | None
     workers: list[Worker]
+
+
+class Person(Struct, frozen=True):
+    user: str
+    handle: str | None
+    posts: int
+    group: int | None
+
+
+class SimilarUser(Person, frozen=True):
+    similarity: float  # the cosine of the square roots of lifetime shares: 1 the same, 0 nothing shared
+
+
+class AudienceMember(Person, frozen=True):
+    share: float  # percent of the user's posts that are on the topic
+    recent: float
+    score: float  # the share, discounted for having few posts
+
+
+class TextTopic(Struct, frozen=True):
+    id: int
+    label: str
+    share: float  # percent of the text
+
+
+class TextTopics(Struct, frozen=True):
+    text: str
+    topics: list[TextTopic]  # empty if the model knows none of its words
+    story: int | None
+
+
+class RankedText(Struct, frozen=True):
+    index: int  # its place among the candidates, from 0
+    text: str
+    score: float  # percent of the user's or group's posts that are on the text's topics
+    topics: list[TextTopic]
+
+
+class Association(Struct, frozen=True):
+    topic: int
+    label: str
+    other: int
+    other_label: str
+    correlation: float  # Pearson's, of the two lifetime shares across users
+
+
+class GroupSize(Struct, frozen=True):
+    group: int
+    users: int  # sampled ones
+    share: float  # percent of the sample
+    joined: int  # from other groups, since the fit before
+    left: int
+
+
+class Move(Struct, frozen=True):
+    source: int
+    target: int
+    users: int
+
+
+class GroupChange(Struct, frozen=True):
+    """One fit of the groups, against the one before it."""
+
+    time: datetime | None
+    groups: list[GroupSize]
+    moves: list[Move]  # largest first
+
+
+class GroupPlace(Struct, frozen=True):
+    id: int
+    x: float
+    y: float
+
+
+class UserPlace(Person, frozen=True):
+    x: float
+    y: float
+
+
+class GroupMap(Struct, frozen=True):
+    """Near means alike. The axes have no meaning."""
+
+    groups: list[GroupPlace]
+    users: list[UserPlace]

@@ -1,17 +1,28 @@
 """The stream as a whole: its counts, topics, stories, groups and events."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Collection
 from typing import TypeVar
 
 import msgspec
 import numpy as np
 
-from mumd.model.views import Event, Story
+from mumd.model.views import Event, Regrouping, Series, Story, Timeline, Trend
 from mumd.state.lease import live_workers
 from mumd.state.lookup import Lookup
 from mumd.state.meta import Meta
 from mumd.state.namespace import DAY
-from mumd.state.replies import GroupSummary, PostCounts, Status, StorySummary, TopicSummary, moment
+from mumd.state.replies import (
+    GroupChange,
+    GroupSize,
+    GroupSummary,
+    Move,
+    PostCounts,
+    Status,
+    StorySummary,
+    TopicSummary,
+    moment,
+)
 from mumd.state.store import Store, as_dict
 
 T = TypeVar("T")
@@ -95,6 +106,8 @@ def stories(lookup: Lookup) -> list[StorySummary]:
             started=moment(story.started),
             latest=moment(story.latest),
             active=story.active,
+            rise=story.rise,
+            peaked=moment(story.peaked),
             examples=examples[story.id],
         )
         for story in stored
@@ -107,11 +120,56 @@ def groups(lookup: Lookup) -> list[GroupSummary]:
     summaries = []
     for group in sorted(catalogue.groups, key=lambda group: -group.share):
         # Read afresh, so that a user who was forgotten since the fit is not named.
-        members = lookup.find(group.members)[1]
-        names = [handle or user for user, handle in zip(members.users, members.handles, strict=True)]
+        names = lookup.exactly(group.members)[0].names
         telling = list(dict.fromkeys(map(catalogue.survivor, group.topics)))
-        summaries.append(GroupSummary(group.id, group.label, group.share, telling, names))
+        label = " · ".join(", ".join(catalogue.labels[topic].split(", ")[:2]) for topic in telling)
+        summaries.append(GroupSummary(group.id, label or group.label, group.share, telling, names))
     return summaries
+
+
+def group_history(store: Store) -> list[GroupChange]:
+    changes = []
+    for fit in read_view(store, "regroupings", list[Regrouping], []):
+        moves = [Move(*flow) for flow in sorted(fit.flows, key=lambda flow: -flow[2]) if flow[0] != flow[1]]
+        sizes = [
+            GroupSize(
+                group,
+                users,
+                100 * users / sum(fit.sizes.values()),
+                joined=sum(move.users for move in moves if move.target == group),
+                left=sum(move.users for move in moves if move.source == group),
+            )
+            for group, users in sorted(fit.sizes.items())
+        ]
+        changes.append(GroupChange(moment(fit.time), sizes, moves))
+    return changes
+
+
+def trending(lookup: Lookup) -> list[Trend]:
+    trends = read_view(lookup.store, "trending", list[Trend], [])
+    labels = lookup.catalogue().labels
+    return [msgspec.structs.replace(t, label=labels[t.id]) if t.kind == "topic" else t for t in trends]
+
+
+def timeline(lookup: Lookup, kind: str | None = None, ids: Collection[int] = ()) -> Timeline:
+    """A merged topic's posts count towards its survivor."""
+    stored = read_view(lookup.store, "timeline", Timeline, Timeline())
+    catalogue, parts = lookup.catalogue(), defaultdict(list)
+    if kind == "topic":
+        ids = {int(catalogue.topics[catalogue.column_of(id)]) for id in ids}
+    for series in stored.series:
+        id = catalogue.survivor(series.id) if series.kind == "topic" else series.id
+        if kind in (None, series.kind) and (not ids or id in ids):
+            parts[series.kind, id].append(series)
+    return msgspec.structs.replace(stored, series=[_summed(id, each) for (_, id), each in parts.items()])
+
+
+def _summed(id: int, parts: list[Series]) -> Series:
+    posts: Counter[float] = Counter()
+    for part in parts:
+        posts.update(dict(zip(part.times, part.posts, strict=True)))
+    times = sorted(posts)
+    return Series(parts[0].kind, id, times, [posts[time] for time in times])
 
 
 def events(store: Store, count: int) -> list[Event]:

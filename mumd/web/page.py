@@ -82,17 +82,26 @@ def data(value: object, **attributes: str) -> Html:
 def document(title: str, *children: str) -> str:
     """A whole page: the title, and the pieces below it."""
     main = element("main", element("h1", title), *children)
-    return self_contained(title, main, ["plotly.js", "charts.js"])
+    return self_contained(title, main, ["page.css"], ["plotly.js", "charts.js"])
 
 
-def self_contained(title: str, body: Html, scripts: Sequence[str]) -> str:
-    style, *sources = (Html(ASSETS[name].read_text("utf-8")) for name in ["page.css", *scripts])
+def self_contained(title: str, body: Html, styles: Sequence[str], scripts: Sequence[str]) -> str:
+    """`styles` and `scripts` name assets, which are copied in."""
+    sheets, sources = (
+        [Html(ASSETS[name].read_text("utf-8")) for name in names] for names in (styles, scripts)
+    )
     rules = policy(" ".join(map(_digest, sources)))
-    head = Html(f'<meta http-equiv="Content-Security-Policy" content="{rules}">{element("style", style)}')
-    return shell(title, head, body, *(element("script", source) for source in sources))
+    head = f'<meta http-equiv="Content-Security-Policy" content="{rules}">{element("style", *sheets)}'
+    return _shell(title, head, body, *(element("script", source) for source in sources))
 
 
-def shell(title: str, head: Html, *body: Html) -> str:
+def linked(title: str, body: Html, styles: Sequence[str], scripts: Sequence[str]) -> str:
+    """The same for a server. Addresses are relative, so that a proxy can serve it under any path."""
+    head = "".join(f'<link rel="stylesheet" href="static/{name}">' for name in styles)
+    return _shell(title, head, body, *(element("script", src=f"static/{name}") for name in scripts))
+
+
+def _shell(title: str, head: str, *body: Html) -> str:
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'

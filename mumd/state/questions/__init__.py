@@ -1,0 +1,1 @@
+"""The questions that take more than a look-up. `Profiles` asks them."""

@@ -1,0 +1,168 @@
+"""The reader's questions over HTTP. A POST only carries a long question: nothing is ever written."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal, TypeVar
+from urllib.parse import unquote
+
+from fastapi import Path, Query
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from mumd.model.views import Event, Timeline, Trend
+from mumd.state import replies
+from mumd.state.catalogue import Unknown
+from mumd.web.routing import LONGEST_PAGE, Page, Reader, Routes, paged
+
+MOST_ITEMS = 10_000  # users or texts in one question
+
+routes = Routes("/api")
+
+Summary = TypeVar("Summary", replies.TopicSummary, replies.StorySummary, replies.GroupSummary)
+User = Annotated[str, Path(description="An id or a handle, percent-encoded."), AfterValidator(unquote)]
+MinPosts = Annotated[int, Query(ge=1, le=2**31, description="Leave out users with fewer posts.")]
+Everything = Annotated[Page, paged(LONGEST_PAGE)]
+People = Annotated[Page, paged(replies.USERS_LISTED)]
+
+
+class Users(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    users: list[str] = Field(max_length=MOST_ITEMS)
+
+
+class Texts(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    texts: list[str] = Field(max_length=MOST_ITEMS)
+
+
+class Candidates(Texts):
+    user: str | None = None
+    group: int | None = None
+    recent: bool = False
+
+
+def _one(summaries: Iterable[Summary], kind: str, id: int) -> Summary:
+    for summary in summaries:
+        if summary.id == id:
+            return summary
+    raise Unknown(f"There is no {kind} {id}.")
+
+
+@routes.add("GET", "/users", "users")
+def users(reader: Reader, page: People, prefix: str = "") -> list[replies.Person]:
+    """The users whose name starts so, those with most posts first."""
+    return page.of(reader.search(prefix, page.reach))
+
+
+@routes.add("GET", "/users/{user:path}/similar", "users")
+def similar(reader: Reader, user: User, page: People, min_posts: MinPosts = 1) -> list[replies.SimilarUser]:
+    """The users whose lifetime shares are nearest to this user's."""
+    return page.of(reader.similar(user, page.reach, min_posts))
+
+
+@routes.add("GET", "/users/{user:path}", "users")
+def profile(reader: Reader, user: User) -> replies.Profile:
+    """A user's topics, lifetime and recent; how far they have moved; their group."""
+    return reader[user]
+
+
+@routes.add("POST", "/profiles", "users")
+def profiles(reader: Reader, question: Users) -> list[replies.Profile | None]:
+    """Many profiles at once, in order, with null for an unknown user."""
+    return reader.get_many(question.users)
+
+
+@routes.add("GET", "/topics", "topics")
+def topics(reader: Reader, page: Everything, merged: bool = False) -> list[replies.TopicSummary]:
+    """Largest first; with `merged`, also those that joined another."""
+    return page.of(reader.topics(merged))
+
+
+@routes.add("GET", "/topics/{id}", "topics")
+def topic(reader: Reader, id: int) -> replies.TopicSummary:
+    return _one(reader.topics(merged=True), "topic", id)
+
+
+@routes.add("GET", "/topics/{id}/audience", "topics")
+def audience(
+    reader: Reader, id: int, page: People, min_posts: MinPosts = replies.AUDIENCE_MIN_POSTS
+) -> list[replies.AudienceMember]:
+    """The users who give most of their posts to the topic."""
+    return page.of(reader.audience(id, page.reach, min_posts))
+
+
+@routes.add("GET", "/associations", "topics")
+def associations(reader: Reader, page: Everything, topic: int | None = None) -> list[replies.Association]:
+    """Pairs of topics, from those that most go together in profiles to those that least do."""
+    return page.of(reader.associations(topic))
+
+
+@routes.add("POST", "/classify", "texts")
+def classify(reader: Reader, question: Texts) -> list[replies.TextTopics]:
+    """The topics of each text."""
+    return reader.classify(question.texts)
+
+
+@routes.add("POST", "/rank", "texts")
+def rank(reader: Reader, question: Candidates) -> list[replies.RankedText]:
+    """The texts, best first for either a user or a group."""
+    return reader.rank(question.texts, user=question.user, group=question.group, recent=question.recent)
+
+
+@routes.add("GET", "/groups", "groups")
+def groups(reader: Reader, page: Everything) -> list[replies.GroupSummary]:
+    return page.of(reader.groups())
+
+
+@routes.add("GET", "/groups/history", "groups")
+def group_history(reader: Reader, page: Everything) -> list[replies.GroupChange]:
+    """The groups' sizes at each of the latest fits, and who moved between them."""
+    return page.of(reader.group_history())
+
+
+@routes.add("GET", "/groups/map", "groups")
+def group_map(reader: Reader) -> replies.GroupMap:
+    """The groups and a sample of users, on a plane."""
+    return reader.group_map()
+
+
+@routes.add("GET", "/groups/{id}", "groups")
+def group(reader: Reader, id: int) -> replies.GroupSummary:
+    return _one(reader.groups(), "group", id)
+
+
+@routes.add("GET", "/status", "stream")
+def status(reader: Reader) -> replies.Status:
+    """How many posts were read, scored and skipped, and each worker's rate and lag."""
+    return reader.status()
+
+
+@routes.add("GET", "/stories", "stream")
+def stories(reader: Reader, page: Everything, active: bool = False) -> list[replies.StorySummary]:
+    """Running stories and, unless `active`, notable ended ones; largest first."""
+    return page.of(reader.stories(active))
+
+
+@routes.add("GET", "/stories/{id}", "stream")
+def story(reader: Reader, id: int) -> replies.StorySummary:
+    return _one(reader.stories(), "story", id)
+
+
+@routes.add("GET", "/trending", "stream")
+def trending(reader: Reader, page: Everything) -> list[Trend]:
+    """Topics and stories, by their rise against their own past."""
+    return page.of(reader.trending())
+
+
+@routes.add("GET", "/timeline", "stream")
+def timeline(
+    reader: Reader,
+    kind: Literal["topic", "story"] | None = None,
+    id: Annotated[list[int] | None, Query()] = None,
+) -> Timeline:
+    """Posts by period, for every topic and story or only for some."""
+    return reader.timeline(kind, id or ())
+
+
+@routes.add("GET", "/events", "stream")
+def events(reader: Reader, page: Annotated[Page, paged(50)]) -> list[Event]:
+    """The latest births, merges, alarms and swaps, oldest first. The next page goes further back."""
+    return page.of(reader.events(page.reach)[::-1])[::-1]
