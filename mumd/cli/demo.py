@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mumd.cli.app import app
+from mumd.cli.app import app, with_settings
 from mumd.cli.output import print_line, print_table
 from mumd.cli.profile import print_profile
+from mumd.cli.progress import showing_progress
 from mumd.cli.stream import day
 from mumd.cli.working import working
 from mumd.settings.loop import LoopSettings
 from mumd.settings.model import ModelSettings
 from mumd.settings.state import StateSettings
+from mumd.settings.web import ServeSettings
 
 if TYPE_CHECKING:
     from mumd.state.reader import Profiles
@@ -25,7 +27,9 @@ _SHOWN_USER = "stargazer_1"
 
 
 @app.command()
+@with_settings
 def demo(
+    web: ServeSettings,
     posts: Annotated[int, typer.Option(min=1000, max=5_000_000, help="How many to generate.")] = 36_000,
     seed: Annotated[int, typer.Option(min=0, max=10**8)] = 0,
     state: Annotated[Path | None, typer.Option(help="Keep the result in this new folder.")] = None,
@@ -67,11 +71,11 @@ def demo(
             ModelSettings(warm_up=min(_WARM_UP, posts), seed=seed),
             LoopSettings(batch_size=_BATCH),
         )
-        with working(job):
-            if run_replay(job).stopped_early:
-                raise typer.Abort
-        _show(Profiles.of(store))
-    print_line("Now try your own posts: mumd replay FILE")
+        with working(job, web):
+            with showing_progress(job.vitals):
+                if run_replay(job).stopped_early:
+                    raise typer.Abort
+            _show(Profiles.of(store))
     return None
 
 
@@ -101,4 +105,6 @@ def _show(profiles: "Profiles") -> None:
     heading("A profile")
     if profile := profiles.get(_SHOWN_USER):
         print_profile(profile, 6)
-    print_line()
+    heading(
+        "Next: `mumd demo --serve 8377` shows the dashboard, and `mumd replay FILE` reads your own posts."
+    )

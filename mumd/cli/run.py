@@ -1,13 +1,17 @@
 """mumd run"""
 
 from mumd.cli.app import app, with_settings
+from mumd.cli.progress import showing_progress
 from mumd.cli.working import working
+from mumd.errors import MumdError
+from mumd.settings.collect import BlueskySettings, FollowSettings, XSettings
 from mumd.settings.inputs import InputSettings
 from mumd.settings.kafka import KafkaSettings
 from mumd.settings.loop import LoopSettings, SnapshotSettings
 from mumd.settings.model import ModelSettings
 from mumd.settings.monitoring import MonitoringSettings
 from mumd.settings.state import StateSettings
+from mumd.settings.web import ServeSettings
 
 
 @app.command()
@@ -20,17 +24,30 @@ def run(
     inputs: InputSettings,
     snapshots: SnapshotSettings,
     monitor: MonitoringSettings,
+    web: ServeSettings,
+    follow: FollowSettings,
+    bluesky: BlueskySettings,
+    x: XSettings,
 ) -> None:
     """Follow a live stream until stopped. Start it again, anywhere, to add a worker."""
-    from mumd.consumers.kafka.source import KafkaSource
+    from mumd.consumers.source import Source
     from mumd.daemon.job import Job
     from mumd.daemon.monitor import monitoring
     from mumd.daemon.service import work
     from mumd.state.store import Store
 
-    kafka.require_topic()
-    source = KafkaSource(kafka, inputs, loop.batch_size, state.namespace)
+    if (follow.bluesky or follow.x) == bool(kafka.kafka or kafka.topic):
+        raise MumdError("Name one stream to follow: --kafka HOST:PORT --topic NAME, --bluesky or --x.")
+    if follow.bluesky or follow.x:
+        from mumd.consumers.collectors.source import followed
+
+        source: Source = followed(follow, bluesky, x, inputs, loop.batch_size)
+    else:
+        from mumd.consumers.kafka.source import KafkaSource
+
+        kafka.require_topic()
+        source = KafkaSource(kafka, inputs, loop.batch_size, state.namespace)
     with Store(state, create=True) as store:
         job = Job(source, store, model, loop, snapshots)
-        with working(job), monitoring(job.vitals, monitor):
+        with working(job, web), monitoring(job.vitals, monitor), showing_progress(job.vitals):
             work(job)

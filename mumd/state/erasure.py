@@ -67,6 +67,7 @@ def sweep(store: Store) -> None:
     for letter in letters:
         store.one("LREM", store.keys.rejects, 0, letter)
     with transaction(store) as change:
+        change.write("DEL", change.keys.lessons)
         change.write_each("HDEL", change.keys.examples, examples)
         if stored := change.read("HGET", change.keys.views, "groups"):
             groups = msgspec.json.decode(stored, type=list[Group])

@@ -40,5 +40,4 @@ def bury(change: Transaction, users: Sequence[bytes]) -> None:
     change.write_each(
         "SADD", change.keys.unswept, [b"u" + user for user in users] + [b"h" + name for name in handles]
     )
-    change.write("DEL", change.keys.lessons)
     change.add("forgotten", len(users))
