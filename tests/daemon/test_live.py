@@ -1,0 +1,121 @@
+import os
+import signal
+import threading
+import time
+from pathlib import Path
+
+import polars as pl
+
+import mumd
+from mumd import synthetic
+from mumd.daemon.trainer import Trainer
+from mumd.model import model as whole_model
+from mumd.model.model import Model
+from mumd.state.namespace import server_info
+from tests.daemon.live import worker
+from tests.helpers import counts_in, post_counts, restore, status_of, wait_until
+
+PLACE = {"state": "state"}
+
+
+def test_scoring_goes_on_while_the_embedding_is_retrained(posts, monkeypatch):
+    train, began, may_finish = Trainer.train, threading.Event(), threading.Event()
+
+    def held_back(trainer, job):
+        began.set()
+        may_finish.wait(60)
+        return train(trainer, job)
+
+    monkeypatch.setattr(Trainer, "train", held_back)
+    with worker(PLACE, warm_up=1500, retrain_every=1000) as job:
+        job.source.send(posts[:3000])
+        wait_until(began.is_set)
+        job.source.send(posts[3000:])
+        wait_until(lambda: job.vitals.scored == len(posts))
+        assert status_of(PLACE).epoch == 1
+        may_finish.set()
+        wait_until(lambda: status_of(PLACE).epoch == 2)
+    assert post_counts(PLACE) == counts_in(posts)
+
+
+def test_a_trainer_that_dies_leaves_the_old_model_in_place(posts, monkeypatch):
+    start = Trainer.start
+
+    def start_and_kill(trainer):
+        connection = start(trainer)
+        trainer._running[0].kill()
+        return connection
+
+    monkeypatch.setattr(Trainer, "start", start_and_kill)
+    assert mumd.replay(posts[:3000], warm_up=1500, batch_size=500, retrain_every=1000, **PLACE).epoch == 1
+    with mumd.Profiles(**PLACE) as profiles:
+        assert "retraining_failed" in [event.kind for event in profiles.events()]
+    assert post_counts(PLACE) == counts_in(posts[:3000])
+
+
+def test_a_slow_stream_gets_its_model_when_time_is_up(posts):
+    with worker(PLACE, loop={"warm_up_minutes": 0.005}) as job:
+        job.source.send(posts[:1200])
+        wait_until(lambda: job.vitals.scored == 1200)
+
+
+def test_the_learner_learns_from_a_followers_posts_and_the_follower_takes_over(model_snapshot):
+    restore(PLACE, model_snapshot)
+    posts = synthetic.stream(4000, seed=5)
+    news = posts[:2000].with_columns(text=pl.format("volcano lava eruption ash {} {}", "text", "id"))
+
+    def story_words():
+        with mumd.Profiles(**PLACE) as profiles:
+            return {word for story in profiles.stories() for word in story.words}
+
+    first = worker(PLACE, "first", frozen=True)
+    learner = first.__enter__()
+    with worker(PLACE, "second", frozen=True) as follower:
+        assert (learner.vitals.learner, follower.vitals.learner) == (True, False)
+        follower.source.send(news)
+        wait_until(lambda: "volcano" in story_words())
+        first.__exit__(None, None, None)
+        wait_until(lambda: follower.vitals.learner)
+        follower.source.send(posts[2000:])
+        wait_until(lambda: follower.vitals.scored == len(posts))
+    assert post_counts(PLACE) == counts_in(posts)
+
+
+def test_a_worker_restarts_its_embedded_server_and_carries_on(model_snapshot, posts):
+    restore(PLACE, model_snapshot)
+    with worker(PLACE, frozen=True) as job:
+        job.source.send(posts[:3000], size=50)
+        wait_until(lambda: job.vitals.scored > 500)
+        os.kill(int(server_info(job.store)["process_id"]), signal.SIGKILL)
+        job.source.send(posts[3000:])
+        wait_until(lambda: job.vitals.outages)
+        wait_until(lambda: status_of(PLACE).posts.read == len(posts))
+    assert post_counts(PLACE) == counts_in(posts)
+
+
+def test_words_that_come_and_go_do_not_pile_up(model_snapshot, posts, monkeypatch):
+    restore(PLACE, model_snapshot)
+    prune, sizes = Model.prune, []
+    monkeypatch.setattr(whole_model, "NEW_WORDS_BEFORE_PRUNING", 500)
+    monkeypatch.setattr(Model, "prune", lambda model: (prune(model), sizes.append(len(model.lexicon))))
+    mumd.replay(
+        posts.with_columns(text=pl.format("{} w{}", "text", "id")), batch_size=200, frozen=True, **PLACE
+    )
+    assert max(sizes) < len(posts) / 2
+    assert post_counts(PLACE) == counts_in(posts)
+
+
+def test_speed_replays_by_the_posts_own_clock(model_snapshot, posts):
+    restore(PLACE, model_snapshot)
+    days = synthetic.DAYS * 180 / len(posts)  # between the middles of the first and the last batch
+    started = time.monotonic()
+    mumd.replay(posts[:200], speed=days * 86_400 / 1.5, frozen=True, **PLACE)
+    assert time.monotonic() - started > 1.4
+
+
+def test_a_users_own_vectors_take_the_place_of_training(posts):
+    words = ["rocket", "orbit", "goal", "penalty"]
+    Path("own.txt").write_text("4 2\nrocket 1 0.1\norbit 1 0\ngoal 0 1\npenalty 0.1 1\n")
+    outcome = mumd.replay(posts, vectors="own.txt", topics=2, **PLACE)
+    with_a_word = posts.filter(pl.col("text").str.contains(rf"(?i)\b({'|'.join(words)})\b"))
+    assert (outcome.topics, post_counts(PLACE)) == (2, counts_in(with_a_word))
