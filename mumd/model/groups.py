@@ -8,7 +8,7 @@ import polars as pl
 
 from mumd.arrays import Floats, Ints, Keys
 from mumd.model.keys import keys_of
-from mumd.model.kmeans import Clusters, Curve, KMeans
+from mumd.model.kmeans import Clusters, Curve, KMeans, best_pairs
 from mumd.model.parts import Part
 from mumd.model.views import Group, Regrouping
 
@@ -101,10 +101,8 @@ def _ids(clusters: Clusters, roots: Floats, old_centres: Floats, previous: Part)
         shared = np.zeros((len(ids), len(old_centres)))
         np.add.at(shared, (clusters.labels, KMeans(roots, 0, cosine=False).assign(old_centres).labels), 1)
         overlaps = shared / np.maximum(shared.sum(0) + shared.sum(1, keepdims=True) - shared, 1)
-        while overlaps.max() >= _SAME_GROUP:
-            new, old = np.unravel_index(overlaps.argmax(), overlaps.shape)
+        for new, old in best_pairs(overlaps, _SAME_GROUP):
             ids[new] = previous.arrays["ids"][old]
-            overlaps[new], overlaps[:, old] = 0, 0
     ids[ids < 0] = previous.facts["next_id"] + np.arange(np.count_nonzero(ids < 0))
     return ids
 

@@ -25,6 +25,16 @@ def sums_by(labels: Ints, points: Floats, count: int) -> Floats:
     return sums
 
 
+def best_pairs(likeness: Floats, least: float) -> list[tuple[int, int]]:
+    """Pairs rows with columns, the most alike first, while their likeness is at least `least`."""
+    likeness, pairs = likeness.copy(), []
+    while likeness.size and likeness.max() >= least:
+        row, column = divmod(int(likeness.argmax()), likeness.shape[1])
+        pairs.append((row, column))
+        likeness[row], likeness[:, column] = -np.inf, -np.inf
+    return pairs
+
+
 @dataclass(frozen=True)
 class Clusters:
     centres: Floats  # clusters × dimensions

@@ -42,7 +42,7 @@ class WordCounts:
         words, topics = posts.words[content], np.repeat(topics, np.diff(posts.bounds))[content]
         self._sizes = _added(keep * self._sizes, topics, active.max() + 1)
         self._overall = _added(keep * self._overall, words, len(self._lexicon))
-        live = np.isin(self._topics, active)
+        live = np.isin(self._topics, active) & (keep > 0)
         places = np.append(self._words[live], words), np.append(self._topics[live], topics)
         counts = np.append(keep * self._counts[live], np.ones(len(words)))
         table = sparse.csr_array((counts, places), (len(self._overall), len(self._sizes))).tocoo()

@@ -8,8 +8,9 @@ import numpy as np
 
 from mumd.arrays import Ints, Keys
 
-RECENT_SLOTS = 50_000
-RESERVOIR_SLOTS = 50_000
+RECENT_SLOTS = 30_000
+RESERVOIR_SLOTS = 25_000
+RECENT_SHARE = 1 / 3  # of a long stream's posts, so that the recent ones span the gap between retrainings
 SLOTS = RECENT_SLOTS + RESERVOIR_SLOTS
 
 
@@ -21,7 +22,9 @@ def slots_of(keys: Keys) -> Ints:
 
 def choose(keys: Keys, posts_before: int) -> tuple[Ints, Ints]:
     """The rows of a batch to hold, and the slot of each."""
-    lots = (keys >> np.uint64(40)) / 2.0**24
-    lasting = np.flatnonzero(lots * (posts_before + np.arange(len(keys))) < RESERVOIR_SLOTS)
+    lots, counts = (keys >> np.uint64(40)) / 2.0**24, posts_before + np.arange(len(keys))
+    # From opposite ends of the lots, so that few posts are held twice.
+    recent = np.flatnonzero((1 - lots < RECENT_SHARE) | ((1 - lots) * counts < RECENT_SLOTS))
+    lasting = np.flatnonzero(lots * counts < RESERVOIR_SLOTS)
     slots = slots_of(keys)
-    return np.concatenate([np.arange(len(keys)), lasting]), np.concatenate([slots[0], slots[1, lasting]])
+    return np.concatenate([recent, lasting]), np.concatenate([slots[0, recent], slots[1, lasting]])

@@ -16,7 +16,7 @@ from mumd.model.tokens import word_keys
 
 _WHOLE_POST = 30  # words on either side, once the commonest are thinned out
 _TOKENS_TO_READ = 5_000_000  # over all epochs: bounds the time of a first training,
-_TOKENS_TO_REREAD = 2_500_000  # and of one that starts from earlier vectors
+_TOKENS_TO_REREAD = 2_000_000  # and of one that starts from earlier vectors
 _FEWEST_EPOCHS, _MOST_EPOCHS = 3, 20
 _FADING = 0.9  # earlier vectors are shrunk, or years of training on would make them huge and rigid
 _LEAST_COUNT = 0.25

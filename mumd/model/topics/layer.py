@@ -1,11 +1,9 @@
 """Scores batches of posts, and learns from them."""
 
-from dataclasses import replace
-
 import msgspec
 import numpy as np
 
-from mumd.arrays import Ints
+from mumd.arrays import Floats
 from mumd.model.embedding import Embedding
 from mumd.model.labels import WordCounts
 from mumd.model.lexicon import Lexicon, Posts
@@ -28,8 +26,7 @@ from mumd.settings.model import ModelSettings
 TOPICS_A_POST = 3  # every weight that is kept costs memory in Redis
 LEAST_WEIGHT = 0.2  # as a share of the post's strongest
 LESSON_POSTS = 2_500  # learned from at a time; more changed nothing but the cost
-HALF_LIFE = 15_000  # posts learned from, so that a flood of copies makes the topics forget nothing
-PULL = 1.0
+HALF_LIFE = 10_000  # posts learned from, so that a flood of copies makes the topics forget nothing
 _PARTS = ("embedding", "mixture", "schedule", "labels")
 
 
@@ -65,19 +62,16 @@ class Topics:
             Corpus(fair.bounds, fair.words, lexicon.words), recipe, settings.seed
         )
         embedding = Embedding(vectors, lexicon, recipe.plain_sums)
-        expected_unknown, fair = retraining.expected_unknown(fair), posts[fair_rows(posts, FOR_TOPICS)]
-        embedded = embedding.embed(fair)
-        require_texts(int(embedded.known.sum()), "with a word that has a vector")
-        mixture = mixture or first_mixture(
-            embedded.vectors[embedded.known], settings.topics, recipe, settings.seed
-        )
+        expected_unknown, fair = retraining.expected_unknown(fair.words), posts[fair_rows(posts, FOR_TOPICS)]
+        fair, points = _known(fair, embedding)
+        require_texts(len(fair), "with a word that has a vector")
+        mixture = mixture or first_mixture(points, settings.topics, recipe, settings.seed)
         register, dates = Register([]), posts.times[np.isfinite(posts.times)]
         born = float(np.median(dates)) if len(dates) else None
         roster = Roster.start(mixture, np.array([register.enter(None, born) for _ in range(len(mixture))]))
-        schedule = Schedule(len(posts), len(posts), len(posts), expected_unknown)
+        schedule = Schedule(len(posts), len(posts), len(posts), len(fair), expected_unknown)
         topics = Topics(lexicon, settings, embedding, roster, schedule, register)
-        known = fair[np.flatnonzero(embedded.known)]
-        topics._name(known, topics.score(known).topics[:, 0], keep=0)
+        topics._name(fair, points, keep=0)
         topics._unsaved = {"embedding", "mixture", "schedule"}
         return topics
 
@@ -123,26 +117,23 @@ class Topics:
     def _study(self, posts: Posts, now: float | None) -> None:
         """A step of EM, a review of the topics and their labels."""
         posts = posts[np.sort(fair_rows(posts, FOR_TOPICS, self._heard.news(posts.prints))[:LESSON_POSTS])]
-        embedded = self._embedding.embed(posts)
-        points, posts = embedded.vectors[embedded.known], posts[np.flatnonzero(embedded.known)]
+        posts, points = _known(posts, self._embedding)
         if not len(posts):
             return
         keep = 0.5 ** (len(posts) / HALF_LIFE)
-        roster = self._roster
-        mixture = roster.mixture.step(points, keep)
-        mixture = replace(mixture, means=mixture.means + PULL * (1 - keep) * (roster.anchors - mixture.means))
-        self._roster = replace(roster, mixture=mixture)
+        self._roster = self._roster.step(points, keep)
         if self._recipe.evolves:
             random = np.random.default_rng([self._settings.seed, self._schedule.taught_at])
-            candidates = find_candidates(points, posts.authors, mixture.means, random)
+            candidates = find_candidates(points, posts.authors, self._roster.mixture.means, random)
             self._roster = LifeCycle(self._roster, self._register, self._settings.topics, now).review(
                 candidates
             )
-        self._name(posts, self._roster.ids[self._roster.mixture.likeliest(points)], keep)
+        self._name(posts, points, keep)
         self._unsaved.add("mixture")
 
-    def _name(self, posts: Posts, topics: Ints, keep: float) -> None:
-        self._words.learn(posts, topics, keep, self._roster.ids)
+    def _name(self, posts: Posts, points: Floats, keep: float) -> None:
+        ids = self._roster.ids
+        self._words.learn(posts, ids[self._roster.mixture.likeliest(points)], keep, ids)
         for topic, words in self._words.telling().items():
             self._register.describe(topic, words)
 
@@ -167,19 +158,31 @@ class Topics:
         if result is None:
             self._register.record("retraining_failed", "Retraining failed, so the old embedding stays.", now)
             return False
-        posts = sample[fair_rows(sample)]
+        posts = sample[fair_rows(sample, FOR_TOPICS)[: retraining.CHECKED_POSTS]]
         embedding = Embedding(WordVectors.load(result), self._lexicon, plain_sums=False)
         try:
-            self._roster, kept = retraining.carry_over(self._roster, self._embedding, embedding, posts)
+            swap = retraining.check_swap(
+                self._roster, self._embedding, embedding, posts, self._schedule.is_young(len(posts))
+            )
         except retraining.Unsound as cause:
             self._register.record("swap_refused", f"The retrained embedding was refused: {cause}.", now)
             return False
-        self._embedding, self._schedule.expected_unknown = embedding, retraining.expected_unknown(posts)
+        self._embedding, self._roster = embedding, swap.roster
+        self._schedule.expected_unknown = result.facts["expected_unknown"]
         self._register.record(
-            "swap", f"A retrained embedding is in use; {kept:.0%} of posts keep their topic.", now
+            "swap", f"A retrained embedding is in use; {swap.kept:.0%} of posts keep their topic.", now
         )
+        if swap.outgrown:
+            self._refound(posts, now)
         self._unsaved |= {"embedding", "mixture"}
         return True
+
+    def _refound(self, posts: Posts, now: float | None) -> None:
+        posts, points = _known(posts, self._embedding)
+        fresh = first_mixture(points, self._settings.topics, self._recipe, self._settings.seed)
+        self._roster = LifeCycle(self._roster, self._register, self._settings.topics, now).refound(fresh)
+        self._schedule.founded_on = len(posts)
+        self._name(posts, points, keep=0)
 
     def register(self) -> list[Topic]:
         return self._register.listing()
@@ -206,3 +209,9 @@ class Topics:
             case "schedule":
                 return Part(facts=msgspec.to_builtins(self._schedule))
         return self._words.save()
+
+
+def _known(posts: Posts, embedding: Embedding) -> tuple[Posts, Floats]:
+    """The posts that have a known word, and their vectors."""
+    embedded = embedding.embed(posts)
+    return posts[np.flatnonzero(embedded.known)], embedded.vectors[embedded.known]

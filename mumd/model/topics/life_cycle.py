@@ -1,17 +1,23 @@
 """Birth, merging, dormancy and waking."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mumd.arrays import Floats
-from mumd.model.kmeans import unit
+from mumd.model.kmeans import best_pairs, unit
+from mumd.model.mixture import Mixture
 from mumd.model.topics.candidates import Candidate
 from mumd.model.topics.register import Register
 from mumd.model.topics.roster import Roster
 
 USUAL_TOPICS = 88  # where no elbow is sharp: more topics tell users apart better, and cost more to store
 MOST_TOPICS = 128
-SAME_SUBJECT = 0.7  # the cosine above which two means have one subject
-MERGING = 0.9  # well above that, since a merge cannot be undone
+# Cosines between two means:
+RELATED = 0.4  # a newborn names its nearest topic as its parent
+SAME_SUBJECT = 0.75  # a dormant topic wakes rather than a new one being born
+COVERED = 0.8  # an active topic will follow these posts by itself
+MERGING = 0.9  # well above the others, since a merge cannot be undone
 DORMANT_SHARE = 0.1  # of an average topic's
 BIRTH_GAIN = 0.003  # with the usual number of topics; fewer are readier to take another
 NEWBORN_CREDIT = 0.5  # a new topic starts as if it had held its share for half of the mixture's memory
@@ -26,13 +32,26 @@ class LifeCycle:
 
     def review(self, candidates: list[Candidate]) -> Roster:
         self._merge_twins()
-        self._renew_strays()
         for candidate in candidates:
             self._consider(candidate)
         shares = self.roster.mixture.shares
         for topic in self.roster.ids[shares < DORMANT_SHARE / len(shares)].tolist():
             self._put_to_sleep(topic, "has few posts left")
         return self.roster
+
+    def refound(self, fresh: Mixture) -> Roster:
+        """Replaces the topics by those of a fresh fit. One that matches an old topic takes over its id."""
+        old = self.roster
+        heirs = dict(best_pairs(unit(fresh.means) @ unit(old.anchors).T, SAME_SUBJECT))
+        ids = [
+            old.ids[heirs[row]] if row in heirs else self._register.record_birth(None, self._now)
+            for row in range(len(fresh))
+        ]
+        for topic in np.setdiff1d(old.ids, ids).tolist():
+            self._put_to_sleep(topic, "has no place among the topics that more text shows")
+        anchors = fresh.means.copy()
+        anchors[list(heirs)] = old.anchors[list(heirs.values())]
+        return replace(self.roster, mixture=fresh, ids=np.array(ids), anchors=anchors)
 
     def _merge_twins(self) -> None:
         """One pair a review. The larger survives, and takes over the other's posts by itself."""
@@ -44,21 +63,10 @@ class LifeCycle:
             self.roster = self.roster.without([merged])
             self._register.record_merge(merged, survivor, self._now)
 
-    def _renew_strays(self) -> None:
-        """A topic that has left its anchor goes on under another id, so that the old one keeps its meaning."""
-        mixture = self.roster.mixture
-        for_each = zip(
-            self.roster.ids.tolist(), self.roster.anchors, mixture.means, mixture.counts, strict=True
-        )
-        for topic, anchor, mean, count in for_each:
-            if unit(anchor) @ unit(mean) < SAME_SUBJECT:
-                self._admit(mean, count, topic)
-                self._put_to_sleep(topic, "has drifted into another subject")
-
     def _consider(self, candidate: Candidate) -> None:
         mixture = self.roster.mixture
         nearest, cosine = _nearest(mixture.means, candidate.mean)
-        if candidate.gain < BIRTH_GAIN * len(mixture) / USUAL_TOPICS or cosine > DISTINCT:
+        if candidate.gain < BIRTH_GAIN * len(mixture) / USUAL_TOPICS or cosine > COVERED:
             return
         is_full, smallest = len(mixture) >= self._limit, mixture.counts.argmin()
         if is_full and NEWBORN_CREDIT * candidate.share < mixture.shares[smallest]:
@@ -72,7 +80,7 @@ class LifeCycle:
     def _admit(self, mean: Floats, count: float, parent: int | None) -> None:
         """Wakes the dormant topic that has this subject, or else gives birth to one."""
         row, cosine = _nearest(self.roster.sleepers, mean)
-        if cosine > WAKING:
+        if cosine > SAME_SUBJECT:
             topic, anchor = int(self.roster.sleeper_ids[row]), self.roster.sleepers[row]
             self._register.record_waking(topic, self._now)
         else:
@@ -82,11 +90,6 @@ class LifeCycle:
     def _put_to_sleep(self, topic: int, why: str) -> None:
         self.roster = self.roster.with_asleep(topic)
         self._register.record_dormancy(topic, why, self._now)
-
-
-DISTINCT = 0.8
-RELATED = 0.4
-WAKING = 0.75
 
 
 def _nearest(means: Floats, mean: Floats) -> tuple[int, float]:

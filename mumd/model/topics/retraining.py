@@ -3,6 +3,8 @@
 Jobs and results are plain parts, so that another process can do the work.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from mumd.arrays import Ints
@@ -10,6 +12,7 @@ from mumd.model.embedding import Embedding
 from mumd.model.lexicon import Lexicon, Posts
 from mumd.model.parts import Part
 from mumd.model.recipe import Recipe
+from mumd.model.topics.first_model import FEWEST_TEXTS
 from mumd.model.topics.roster import Roster
 from mumd.model.voices import fair_rows
 from mumd.model.word2vec import Corpus, WordVectors, train_word2vec
@@ -40,32 +43,41 @@ def job_of(sample: Posts, lexicon: Lexicon, old: WordVectors, seed: int) -> Part
 def train(job: Part) -> Part:
     """The old word vectors, trained on with the sample. The same job gives the same result."""
     corpus = Corpus(job.arrays["bounds"], job.arrays["tokens"], job.facts["spellings"])
-    return train_word2vec(corpus, Recipe(alpha=ALPHA), job.facts["seed"], start=WordVectors.load(job)).save()
+    saved = train_word2vec(corpus, Recipe(alpha=ALPHA), job.facts["seed"], start=WordVectors.load(job)).save()
+    return Part(saved.arrays, saved.facts | {"expected_unknown": expected_unknown(corpus.words)})
 
 
-def expected_unknown(posts: Posts) -> float:
+def expected_unknown(words: Ints) -> float:
     """The share of new words in further text of the same kind, by Good and Turing's estimate."""
-    return int(np.count_nonzero(np.bincount(posts.words) == 1)) / max(len(posts.words), 1)
+    return int(np.count_nonzero(np.bincount(words) == 1)) / max(len(words), 1)
 
 
-def carry_over(roster: Roster, old: Embedding, new: Embedding, posts: Posts) -> tuple[Roster, float]:
-    """The topics in the new embedding, and the share of posts that keep theirs. Raises Unsound."""
-    before, after = old.embed(posts[:CHECKED_POSTS]), new.embed(posts[:CHECKED_POSTS])
-    both = before.known & after.known
-    if not np.isfinite(after.vectors).all():
+@dataclass(frozen=True)
+class Swap:
+    roster: Roster  # in the new embedding
+    kept: float  # the share of posts that keep their topic
+    outgrown: bool  # the topics should be found anew
+
+
+def check_swap(roster: Roster, old: Embedding, new: Embedding, posts: Posts, is_young: bool) -> Swap:
+    """Raises Unsound if the new embedding is broken, or if topics that are worth keeping do not survive it."""
+    before, after = old.embed(posts), new.embed(posts)
+    if not np.isfinite(new.source.inputs).all() or not np.isfinite(new.source.outputs).all():
         raise Unsound("its vectors are not finite")
-    if (before.known & ~after.known).sum() > MOST_POSTS_LOST * len(both):
+    if np.count_nonzero(before.known & ~after.known) > MOST_POSTS_LOST * len(posts):
         raise Unsound("it knows fewer of the posts")
+    both = before.known & after.known
+    if np.count_nonzero(after.known) < FEWEST_TEXTS:
+        raise Unsound("there are too few posts to check it on")
     if not both.any():
-        return roster, 0.0
+        return Swap(roster, 0.0, outgrown=True)
     moved = roster.carried_over(before.vectors[both], after.vectors[both])
     was, is_now = roster.mixture.likeliest(before.vectors[both]), moved.mixture.likeliest(after.vectors[both])
-    kept = float(np.mean(was == is_now))
-    tokens = posts.bounds[len(both)]
-    is_outgrown = before.unknown.sum() - after.unknown.sum() > OUTGROWN * tokens
-    if not is_outgrown and not _agree(was, is_now):
+    kept, survive = float(np.mean(was == is_now)), _agree(was, is_now)
+    words_gained = (before.unknown.sum() - after.unknown.sum()) / len(posts.words)
+    if not (survive or is_young or words_gained > OUTGROWN):
         raise Unsound(f"only {kept:.0%} of posts would keep their topic")
-    return moved, kept
+    return Swap(moved, kept, outgrown=is_young or not survive)
 
 
 def _agree(first: Ints, second: Ints) -> bool:

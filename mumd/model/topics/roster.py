@@ -31,6 +31,16 @@ class Roster:
     def row_of(self, topic: int) -> int:
         return int(np.flatnonzero(self.ids == topic)[0])
 
+    def step(self, points: Floats, keep: float) -> "Roster":
+        """A step of EM, with the anchors as a prior that weighs as much as the posts.
+
+        So a mean goes at most half way to where its posts have gone, and an id keeps its meaning. Posts
+        that go further become a new topic.
+        """
+        mixture = self.mixture.step(points, keep)
+        means = keep * mixture.means + (1 - keep) * self.anchors
+        return replace(self, mixture=replace(mixture, means=means))
+
     def with_topic(self, topic: int, mean: Floats, anchor: Floats, count: float) -> "Roster":
         asleep = self.sleeper_ids != topic
         return Roster(

@@ -9,8 +9,9 @@ from msgspec import Struct
 from mumd.settings.model import ModelSettings
 
 # The gaps, in posts, widen with the stream: a young model learns often, an old one cheaply.
-SHORTEST_LESSON, LONGEST_LESSON = 200, 10_000
+SHORTEST_LESSON, LONGEST_LESSON = 200, 18_000
 SHORTEST_GAP, LONGEST_GAP = 1_000, 100_000  # between chances to retrain; bounds its share of the CPU
+YOUNG_RATIO, MATURE_TEXTS = 5, 4_000  # finding topics anew costs ids, so it must be rare and soon over
 UNKNOWN_RISE = 0.005  # in the share of tokens without a vector, over what a steady stream would bring
 
 
@@ -18,6 +19,7 @@ class Schedule(Struct):
     taught_at: int  # posts at the last lesson,
     trained_at: int  # at the last training,
     looked_at: int  # and at the last chance to retrain
+    founded_on: int  # the texts in which the topics were last found afresh
     expected_unknown: float
     posts: int = 0
     tokens: int = 0  # since the last chance
@@ -29,6 +31,10 @@ class Schedule(Struct):
     def lesson_due(self, arriving: int) -> bool:
         gap = min(max(self.taught_at // 6, SHORTEST_LESSON), LONGEST_LESSON)
         return self.posts + arriving - self.taught_at >= gap
+
+    def is_young(self, texts: int) -> bool:
+        """Whether the topics came from so little text that they should be found anew in this much."""
+        return self.founded_on < min(texts // YOUNG_RATIO, MATURE_TEXTS)
 
     def count(
         self, posts: int, tokens: int, unknown: int, now: float | None, settings: ModelSettings
