@@ -22,9 +22,13 @@ Limit = Annotated[int | None, typer.Option("--limit", min=1, help="Show at most 
 _CONFIG = typer.Option("--config", envvar="MUMD_CONFIG", help="A TOML file of settings.")
 
 
-@app.callback()
-def _root() -> None:
-    """Keeps the commands as subcommands, however few there are."""
+@app.callback(invoke_without_command=True)
+def _root(version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False) -> None:
+    if version:
+        from importlib import metadata
+
+        print(f"mumd {metadata.version('mumd')}")
+        raise typer.Exit
 
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:

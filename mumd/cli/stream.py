@@ -55,11 +55,11 @@ def stories(
 ) -> None:
     """What is happening, and what has happened: the largest stories first."""
     with reading(state) as profiles:
-        found = [story for story in profiles.stories() if story.active or not active]
+        found = profiles.stories(active)
     if as_json:
         return print_json(found[:limit])
     return print_table(
-        ["id", "story", "posts", "authors", "from", "to", "topics"],
+        ["id", "story", "posts", "authors", "from", "peak", "to", "topics"],
         (
             [
                 str(s.id),
@@ -67,6 +67,7 @@ def stories(
                 s.posts,
                 s.authors,
                 day(s.started),
+                day(s.peaked),
                 day(s.latest),
                 " ".join(map(str, s.topics)),
             ]

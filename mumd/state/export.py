@@ -10,7 +10,6 @@ import polars as pl
 
 from mumd.arrays import Floats
 from mumd.errors import MumdError
-from mumd.model.views import Timeline
 from mumd.state import summaries
 from mumd.state.catalogue import NO_GROUP, Catalogue, ProfileTable
 from mumd.state.lookup import Lookup
@@ -85,7 +84,7 @@ def _dtype(kind: msgspec.inspect.Type) -> pl.DataType:
 
 
 def _timeline(lookup: Lookup) -> list[pl.DataFrame]:
-    timeline = summaries.read_view(lookup.store, "timeline", Timeline, Timeline())
+    timeline = summaries.timeline(lookup)
     labels = {("topic", id): label for id, label in lookup.catalogue().labels.items()}
     labels |= {("story", story.id): story.label for story in summaries.stories(lookup)}
     rows = [

@@ -62,7 +62,7 @@ def test_a_slow_stream_gets_its_model_when_time_is_up(posts):
 def test_the_learner_learns_from_a_followers_posts_and_the_follower_takes_over(model_snapshot):
     restore(PLACE, model_snapshot)
     posts = synthetic.stream(4000, seed=5)
-    news = posts[:2000].with_columns(text=pl.format("volcano lava eruption ash {} {}", "text", "id"))
+    news = posts[:2000].with_columns(text=pl.format("volcano lava eruption ash cameo {}", "id"))
 
     def story_words():
         with mumd.Profiles(**PLACE) as profiles:
