@@ -1,0 +1,1 @@
+"""Follows live services: Bluesky's Jetstream and X's filtered stream."""

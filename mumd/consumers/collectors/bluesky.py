@@ -1,0 +1,100 @@
+"""Bluesky's Jetstream, in either version."""
+
+import contextlib
+from collections.abc import Generator
+from datetime import datetime
+from urllib.parse import urlencode, urlsplit
+
+import msgspec
+import structlog
+from websockets import Subprotocol
+from websockets.exceptions import InvalidStatus, WebSocketException
+from websockets.sync.client import ClientConnection, connect
+
+from mumd.consumers import limits
+from mumd.consumers.collectors.follower import Arrival, Dropped, doubling
+from mumd.consumers.formats.jetstream import POSTS
+from mumd.errors import MumdError
+from mumd.settings.collect import BlueskySettings
+
+BACKOFF = doubling(1, 60)
+_REWIND_US = 5_000_000  # servers' clocks differ a little; the repeats are known by their ids
+
+
+class Cursor(msgspec.Struct):
+    server: str
+    time_us: int
+    seq: int | None = None  # version 2's, which only the server that gave it understands
+
+
+class _Payload(msgspec.Struct):
+    seq: int | None = None
+    time: datetime | None = None
+    name: str | None = None
+
+
+class _Event(msgspec.Struct):
+    time_us: int | None = None
+    payload: _Payload = msgspec.field(default_factory=_Payload)
+
+
+class Jetstream:
+    name = "bluesky"
+
+    def __init__(self, settings: BlueskySettings) -> None:
+        self._url = urlsplit(settings.jetstream)
+        if not self._url.path.strip("/"):
+            self._url = self._url._replace(path="/subscribe")  # which servers of both versions have
+        self._server = self._url.netloc.rpartition("@")[2]
+        self._is_v2 = "/xrpc/" in self._url.path
+
+    def listen(self, cursor: str | None) -> Generator[Arrival | None, None, None]:
+        try:
+            with self._connect(msgspec.json.decode(cursor, type=Cursor) if cursor else None) as socket:
+                while True:
+                    try:
+                        message = socket.recv(timeout=1, decode=False)
+                    except TimeoutError:
+                        yield None
+                    else:
+                        yield Arrival(message, self._cursor_of(message))
+        except (OSError, WebSocketException) as error:
+            raise Dropped(str(error) or type(error).__name__, BACKOFF) from None
+
+    def _connect(self, cursor: Cursor | None) -> ClientConnection:
+        query: dict[str, object] = {"collections" if self._is_v2 else "wantedCollections": POSTS}
+        same_server = cursor is not None and cursor.server == self._server
+        by_seq = cursor is not None and cursor.seq is not None and same_server and self._is_v2
+        if cursor:
+            query["cursor"] = cursor.seq if by_seq else cursor.time_us - (0 if same_server else _REWIND_US)
+        url = self._url._replace(query="&".join(filter(None, [self._url.query, urlencode(query)])))
+        try:
+            protocols = [Subprotocol("xrpc.v1.json")] if self._is_v2 else None
+            return connect(
+                url.geturl(), subprotocols=protocols, max_size=limits.RECORD_BYTES, close_timeout=1
+            )
+        except InvalidStatus as refusal:
+            status = refusal.response.status_code
+            if cursor and by_seq and status == 400:
+                # A number older than the server keeps is refused. A time gets the oldest that it has.
+                _warn_of_gap()
+                return self._connect(Cursor(cursor.server, cursor.time_us))
+            if status in (400, 401, 403, 404):
+                raise MumdError(f"{self._server} answered HTTP {status}; check --jetstream.") from None
+            raise
+
+    def _cursor_of(self, message: bytes) -> str | None:
+        with contextlib.suppress(ValueError, RecursionError):
+            event = msgspec.json.decode(message, type=_Event)
+            payload = event.payload
+            if payload.name == "OutdatedCursor":
+                _warn_of_gap()
+            if time_us := event.time_us or (payload.time and round(payload.time.timestamp() * 1e6)):
+                return msgspec.json.encode(Cursor(self._server, time_us, payload.seq)).decode()
+        return None
+
+
+def _warn_of_gap() -> None:
+    structlog.get_logger().warning(
+        "stream_gap", service="bluesky", cause="the cursor is older than the server keeps"
+    )

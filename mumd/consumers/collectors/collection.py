@@ -1,0 +1,83 @@
+"""Copies a live service's messages, as they came, into files or Kafka."""
+
+import contextlib
+import itertools
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import structlog
+
+from mumd.consumers.collectors.follower import Feed, Follower, doubling
+from mumd.consumers.collectors.rotation import RotatingFiles
+from mumd.consumers.messages import unfiltered
+from mumd.errors import MumdError, Unavailable
+from mumd.settings.collect import CollectSettings
+from mumd.settings.inputs import InputSettings
+from mumd.settings.kafka import BrokerSettings
+
+Sink = Callable[[Sequence[bytes]], None]
+_MESSAGES_A_WRITE = 5_000
+_KAFKA_BACKOFF = doubling(1, 30)
+
+
+def collect(
+    feed: Feed,
+    settings: CollectSettings,
+    broker: BrokerSettings,
+    inputs: InputSettings,
+    stop: threading.Event,
+) -> int:
+    """Run until `stop` is set, and return the count written. The cursor follows what is safely stored."""
+    if bool(settings.into) == bool(broker.kafka):
+        raise MumdError("Say where posts go: either --into FOLDER, or --kafka HOST:PORT with --topic NAME.")
+    cursor_file = settings.cursor_file or (settings.into or Path()) / f".mumd-{feed.name}-cursor"
+    written = 0
+    with _sink(feed.name, settings, broker, stop) as write:
+        follower = Follower(feed, (cursor_file.read_text() or None) if cursor_file.exists() else None)
+        try:
+            while written != settings.stop_after and not (stop.is_set() and not follower.waiting):
+                room = settings.stop_after - written if settings.stop_after else _MESSAGES_A_WRITE
+                messages = follower.take(min(room, _MESSAGES_A_WRITE))
+                if kept := unfiltered(messages, inputs):
+                    write(kept)
+                    written += len(kept)
+                if messages and follower.cursor:
+                    _replace(cursor_file, follower.cursor)
+                if stop.is_set():
+                    follower.stop()
+        finally:
+            follower.stop()
+    return written
+
+
+@contextlib.contextmanager
+def _sink(
+    name: str, settings: CollectSettings, broker: BrokerSettings, stop: threading.Event
+) -> Iterator[Sink]:
+    if settings.into:
+        files = RotatingFiles(settings.into, name, settings.rotate_minutes * 60, settings.rotate_mb * 1e6)
+        with contextlib.closing(files):
+            yield files.write
+        return
+    from mumd.consumers.kafka.publisher import Message, Publisher
+
+    def send(messages: Sequence[bytes]) -> None:
+        for failures in itertools.count(1):
+            try:
+                if refused := publisher.send(map(Message, messages)):
+                    structlog.get_logger().warning("too_large_for_kafka", messages=refused)
+                return
+            except Unavailable as error:
+                structlog.get_logger().warning("kafka_away", cause=str(error))
+                if stop.wait(_KAFKA_BACKOFF(failures)):
+                    raise
+
+    with Publisher(broker) as publisher:
+        yield send
+
+
+def _replace(path: Path, text: str) -> None:
+    draft = path.with_name(path.name + ".new")
+    draft.write_text(text)
+    draft.replace(path)

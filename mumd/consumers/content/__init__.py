@@ -1,0 +1,1 @@
+"""From a path to blocks of whole records: folders, archives, compression, encodings."""

@@ -1,0 +1,24 @@
+"""What can be wrong with a record or with a whole input."""
+
+from mumd.consumers import limits
+from mumd.errors import MumdError
+
+
+class BadRecord(Exception):
+    """`reason` names a counter. `detail` completes "line 7 ...", and holds no post text."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(detail)
+        self.reason, self.detail = reason, detail
+
+
+class BadInput(MumdError):
+    """An input cannot be read any further. The message completes a sentence that starts with its name."""
+
+
+class NoPosts(BadInput):
+    """An input is something other than posts, which is no fault in a file that merely shares their folder."""
+
+
+NOT_UTF8 = ("bad_encoding", "is not UTF-8; name the file's encoding with --encoding")
+TOO_DEEP = ("too_deep", f"is nested more than {limits.NESTING} deep")

@@ -1,0 +1,67 @@
+"""Gnip's Activity Streams."""
+
+from msgspec import field
+
+from mumd.consumers.formats.base import Items, Notice, Post, Record, notice, reads, unescaped
+
+NAME = "gnip"
+
+
+class Body(Record, kw_only=True):
+    id: str | None = None
+    body: str | None = None
+    long_object: "Body | None" = None
+
+    @property
+    def whole(self) -> str | None:
+        return self.long_object.body if self.long_object else self.body
+
+
+class Actor(Record, rename="camel"):
+    id: str | None = None
+    preferred_username: str | None = None
+
+
+class Location(Record, rename="camel"):
+    display_name: str | None = None
+
+
+class Activity(Body):
+    verb: str
+    actor: Actor | None = None
+    object: Body | None = None
+    time: str | None = field(name="postedTime", default=None)
+    twitter_lang: str | None = None
+    location: Location | None = None
+
+
+@reads(NAME)
+def activity(record: Activity) -> Items:
+    target, actor = record.object or Body(), record.actor or Actor()
+    if record.verb == "delete":
+        return [Notice("delete", deleted_post=_number(target.id))]
+    if record.verb == "user_delete":
+        return [Notice("user_delete", deleted_user=_number(target.id))]
+    if record.verb not in ("post", "share"):
+        return [Notice("other")]
+    shared = record.verb == "share"
+    return [
+        Post(
+            id=_number(record.id),
+            user=_number(actor.id),
+            handle=actor.preferred_username,
+            time=record.time,
+            text=unescaped((shared and target.whole) or record.whole),
+            lang=record.twitter_lang,
+            place=record.location.display_name if record.location else None,
+            retweet=shared,
+        )
+    ]
+
+
+def _number(uri: str | None) -> str | None:
+    """Twitter's own id, from the likes of tag:search.twitter.com,2005:12."""
+    return uri and uri.rpartition(":")[2]
+
+
+notice(NAME, "info")  # the last line of a historical job's file

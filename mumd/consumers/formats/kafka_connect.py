@@ -1,0 +1,56 @@
+"""The statuses that Kafka Connect's Twitter source writes."""
+
+from mumd.consumers.formats.base import Items, Notice, Post, Record, Scalar, reads, text_of, unescaped
+
+NAME = "kafka-connect"
+
+
+class User(Record, rename="pascal"):
+    id: Scalar = None
+    screen_name: str | None = None
+
+
+class Place(Record, rename="pascal"):
+    full_name: str | None = None
+
+
+class Original(Record, rename="pascal"):
+    text: str | None = None
+
+
+class Status(Record, rename="pascal"):
+    user: User
+    text: str
+    id: Scalar = None
+    created_at: Scalar = None
+    lang: str | None = None
+    place: Place | None = None
+    retweet: bool | None = None
+    retweeted_status: Original | None = None
+
+
+@reads(NAME)
+def status(record: Status) -> Items:
+    original = record.retweeted_status
+    return [
+        Post(
+            id=text_of(record.id),
+            user=text_of(record.user.id),
+            handle=record.user.screen_name,
+            time=text_of(record.created_at),
+            text=unescaped((original and original.text) or record.text),
+            lang=record.lang,
+            place=record.place.full_name if record.place else None,
+            retweet=bool(record.retweet or original),
+        )
+    ]
+
+
+class Deletion(Record, rename="pascal", forbid_unknown_fields=True):
+    status_id: int | str
+    user_id: Scalar = None
+
+
+@reads(NAME)
+def deletion(record: Deletion) -> Items:
+    return [Notice("delete", deleted_post=str(record.status_id))]

@@ -1,0 +1,182 @@
+"""X's API v2: pages, streams and twarc2's flattened form. Since 2026 "tweet" may be spelled "post"."""
+
+from typing import Any
+
+from msgspec import field
+
+from mumd.consumers.formats.base import (
+    Items,
+    Notice,
+    OtherFormat,
+    Post,
+    Record,
+    Scalar,
+    reads,
+    text_of,
+    unescaped,
+)
+
+NAME = "twitter-v2"
+
+
+class User(Record):
+    id: Scalar = None
+    username: str | None = None
+
+
+class Place(Record):
+    id: str | None = None
+    place_id: str | None = None
+    full_name: str | None = None
+
+
+class Texts(Record, kw_only=True):
+    text: str | None = None
+    note_tweet: "Texts | None" = None
+    note_post: "Texts | None" = None
+
+    @property
+    def whole(self) -> str | None:
+        note = self.note_tweet or self.note_post
+        return (note and note.text) or self.text
+
+
+class Reference(Texts):
+    id: Scalar = None
+    type: str | None = None
+
+
+class Tweet(Texts, kw_only=True):
+    id: Scalar
+    text: str
+    author_id: Scalar = None
+    author: User | None = None
+    username: str | None = None
+    created_at: Scalar = None
+    lang: str | None = None
+    geo: Place | None = None
+    referenced_tweets: list[Reference] | None = None
+    referenced_posts: list[Reference] | None = None
+    edit_history_tweet_ids: list[Scalar] | None = None
+    edit_history_post_ids: list[Scalar] | None = None
+
+
+class Includes(Record):
+    users: tuple[User, ...] = ()
+    tweets: tuple[Reference, ...] = ()
+    posts: tuple[Reference, ...] = ()
+    places: tuple[Place, ...] = ()
+
+
+class Context:
+    """What a response includes beside its posts, by id."""
+
+    def __init__(self, includes: Includes) -> None:
+        self._handles = {text_of(user.id): user.username for user in includes.users}
+        self._texts = {text_of(tweet.id): tweet.whole for tweet in includes.tweets + includes.posts}
+        self._places = {place.id: place.full_name for place in includes.places}
+
+    def post(self, tweet: Tweet) -> Post:
+        references = tweet.referenced_tweets or tweet.referenced_posts or ()
+        shared = next((other for other in references if other.type in ("retweeted", "reposted")), None)
+        original = shared and (shared.whole or self._texts.get(text_of(shared.id)))
+        versions = tweet.edit_history_tweet_ids or tweet.edit_history_post_ids or [tweet.id]
+        author = tweet.author or User()
+        user = text_of(tweet.author_id or author.id)
+        return Post(
+            id=text_of(versions[0]),
+            user=user,
+            handle=author.username or tweet.username or self._handles.get(user),
+            time=text_of(tweet.created_at),
+            text=unescaped(original or tweet.whole),
+            lang=tweet.lang,
+            place=(tweet.geo.full_name or self._places.get(tweet.geo.place_id)) if tweet.geo else None,
+            retweet=shared is not None,
+        )
+
+
+_NO_CONTEXT = Context(Includes())
+
+
+class Response(Record):
+    data: list[Tweet] | Tweet
+    includes: Includes | None = None
+
+
+@reads(NAME)
+def response(record: Response) -> Items:
+    context = Context(record.includes) if record.includes else _NO_CONTEXT
+    tweets = record.data if isinstance(record.data, list) else [record.data]
+    posts = [context.post(tweet) for tweet in tweets]
+    if not record.includes and not all(post.user for post in posts):
+        raise OtherFormat  # rows of some other kind, under the same key
+    return posts
+
+
+class Flattened(Tweet, kw_only=True):
+    author_id: str | int
+    created_at: Scalar
+
+
+@reads(NAME)
+def flattened(record: Flattened) -> Items:
+    return [_NO_CONTEXT.post(record)]
+
+
+class Compliance(Record):
+    """A line of a batch compliance job's result."""
+
+    id: str
+    action: str
+    reason: str | None = None
+
+
+@reads(NAME)
+def compliance(record: Compliance) -> Items:
+    if record.action not in ("delete", "scrub_geo", "rehydrate"):
+        raise OtherFormat
+    # The line does not say whether its id is a post's or a user's. Taken for a post's, it harms nobody.
+    return [Notice(record.action, deleted_post=record.id if record.action == "delete" else None)]
+
+
+class Subject(Record):
+    tweet: User | None = None
+    post: User | None = None
+    user: User | None = None
+
+
+class ComplianceEvent(Record):
+    data: dict[str, Subject]
+
+
+@reads(NAME)
+def compliance_event(record: ComplianceEvent) -> Items:
+    if len(record.data) != 1:
+        raise OtherFormat
+    ((kind, about),) = record.data.items()
+    if kind == "delete" and (post := about.tweet or about.post):
+        return [Notice(kind, deleted_post=text_of(post.id))]
+    if kind == "user_delete" and about.user:
+        return [Notice(kind, deleted_user=text_of(about.user.id))]
+    return [Notice("other")]
+
+
+class Failure(Record, forbid_unknown_fields=True):
+    errors: list[Any]
+    meta: Any = None
+    twarc: Any = field(name="__twarc", default=None)
+
+
+@reads(NAME)
+def failure(record: Failure) -> Items:
+    return [Notice("error")]
+
+
+class EmptyPage(Record, forbid_unknown_fields=True):
+    meta: dict[str, Any]
+    twarc: Any = field(name="__twarc", default=None)
+
+
+@reads(NAME)
+def empty_page(record: EmptyPage) -> Items:
+    return [Notice("empty_page")]

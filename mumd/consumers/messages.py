@@ -1,0 +1,35 @@
+"""Reads JSON messages, as Kafka and the collectors deliver them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mumd.consumers.content.blocks import Block
+from mumd.consumers.reading.filters import filters_of
+from mumd.consumers.reading.jsons import JsonReader
+from mumd.consumers.reading.parcel import Parcel
+from mumd.consumers.reading.times import TimeReader
+from mumd.consumers.source import Batch
+from mumd.settings.inputs import InputSettings
+
+
+def read_messages(
+    values: Sequence[bytes], settings: InputSettings, source: str, lines: Sequence[int]
+) -> Batch:
+    """Messages may be of mixed formats. One that cannot be read is a reject under its entry in `lines`."""
+    return _parcel(values, settings).batch(0, len(values), source, lines.__getitem__) if values else Batch()
+
+
+def unfiltered(values: Sequence[bytes], settings: InputSettings) -> Sequence[bytes]:
+    """Without the messages whose posts the filters leave out. Notices and bad records stay."""
+    if not (values and filters_of(settings)):
+        return values
+    left_out = _parcel(values, settings).left_out()
+    return [value for index, value in enumerate(values) if index not in left_out]
+
+
+def _parcel(values: Sequence[bytes], settings: InputSettings) -> Parcel:
+    sizes = np.fromiter(map(len, values), np.intp, len(values))
+    ends = np.cumsum(sizes + 1) - 1
+    block = Block(b"\n".join(values), ends - sizes, ends)
+    return Parcel(block, JsonReader(settings).read(block), settings, TimeReader(settings.date_order))

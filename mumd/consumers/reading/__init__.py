@@ -1,0 +1,1 @@
+"""From records to posts: recognition, columns, times and filters."""
