@@ -1,32 +1,32 @@
 """Reads a user's own word vectors, in word2vec's text or binary format."""
 
-import gzip
+import re
 import zlib
 from pathlib import Path
 
 import numpy as np
 
+from mumd.arrays import Floats
 from mumd.errors import MumdError
 from mumd.model.keys import distinct
 from mumd.model.tokens import tokenise
 from mumd.model.word2vec import WordVectors
 
 MOST_WORDS = 100_000  # the vectors are stored in Redis with the model; files list the commonest first
-_GZIP = b"\x1f\x8b"
-_LONGEST_LINE = 1 << 16
+_NOT_TEXT = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 
 
 def read_vectors(path: Path) -> WordVectors:
     """Words are folded as posts are. Of those that fold alike the first is kept, and phrases are dropped."""
     try:
-        words, vectors = _read(path)
+        words, vectors = _read(str(path.resolve()))
     except OSError as error:
         raise MumdError(f"Cannot read the vectors in {path}: {error.strerror or error}.") from None
     except (ValueError, EOFError, zlib.error, MemoryError):
         raise MumdError(
             f"{path} is cut short or is not in word2vec's format; gensim writes that with save_word2vec_format."
         ) from None
-    tokens = tokenise(words)
+    tokens = tokenise([word or "" for word in words])  # gensim leaves None for a word listed twice
     rows = np.flatnonzero((tokens.lengths == 1) & np.isfinite(vectors).all(1))
     rows = rows[distinct(tokens.keys[tokens.bounds[rows]])[0]]
     if len(rows) < 2:
@@ -39,15 +39,13 @@ def read_vectors(path: Path) -> WordVectors:
     )
 
 
-def _read(path: Path) -> tuple[list[str], np.ndarray]:
+def _read(path: str) -> tuple[list[str], Floats]:
+    from gensim import utils
     from gensim.models import KeyedVectors
 
-    with path.open("rb") as raw:
-        with gzip.open(raw) if raw.peek(2).startswith(_GZIP) else raw as file:
-            file.readline(_LONGEST_LINE)
-            second = file.readline(_LONGEST_LINE)
-    binary = bool(second.partition(b" ")[2].translate(None, b"0123456789+-.eE \r\n"))
+    with utils.open(path, "rb") as file:
+        binary = _NOT_TEXT.search(file.read(4096)) is not None
     vectors = KeyedVectors.load_word2vec_format(
-        str(path.resolve()), binary=binary, limit=MOST_WORDS, unicode_errors="replace"
+        path, binary=binary, limit=MOST_WORDS, unicode_errors="replace"
     )
     return vectors.index_to_key, vectors.vectors

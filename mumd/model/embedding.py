@@ -9,6 +9,9 @@ from mumd.model.jit import kernel
 from mumd.model.lexicon import Lexicon, Posts
 from mumd.model.word2vec import WordVectors
 
+_COMMON = 5e-3  # a word of this frequency counts half (smooth inverse frequency)
+_OUTPUT_WEIGHT = 2  # adding the output vectors puts words that share a post close together
+
 
 @dataclass(frozen=True)
 class Embedded:
@@ -37,16 +40,12 @@ class Embedding:
         return Embedded(vectors, unknown, known)
 
 
-def meanings(source: WordVectors) -> Floats:
-    """words × dimensions. Input plus output vectors put words that share a post close together."""
-    inputs = source.inputs.astype(np.float32)
-    return inputs + source.outputs if source.outputs.size else inputs
-
-
 def _weighted(source: WordVectors) -> Floats:
-    frequencies = source.counts / source.counts.sum()
-    weights = -np.log(frequencies)
-    vectors = meanings(source)
+    frequencies = (source.counts / source.counts.sum()).astype(np.float32)
+    weights = _COMMON / (_COMMON + frequencies)
+    vectors = source.inputs.astype(np.float32)
+    if source.outputs.size:
+        vectors += _OUTPUT_WEIGHT * source.outputs.astype(np.float32)
     centre = (frequencies * weights) @ vectors / (frequencies @ weights)
     table: Floats = weights[:, None] * (vectors - centre)
     return table

@@ -17,9 +17,18 @@ USERS_A_GROUP = 3
 FITS_REMEMBERED = 60
 _SEARCHED_USERS = 2_000  # the rest move the centres by mini-batches
 _RESTARTS, _RESTART_USERS = 20, 3_000  # restarts are cheap, and matter most, where users are few
-_INERTIA = 1.03  # the groups stay as they were unless a fresh search is this much tighter
+_INERTIA = 1.01  # the groups stay as they were unless a fresh search is this much tighter
 _SAME_GROUP = 0.3  # shared members over all members, for a group to keep an id
 _TOPICS_SHOWN, _MEMBERS_SHOWN = 3, 10
+_NO_FIT = Part(
+    {
+        "centres": np.zeros((0, 0), np.float32),
+        "ids": np.zeros(0, np.int64),
+        "users": np.zeros(0, np.uint64),
+        "memberships": np.zeros(0, np.int64),
+    },
+    {"wanted": 0, "next_id": 0, "history": []},
+)
 
 
 def fit_groups(
@@ -40,13 +49,17 @@ def fit_groups(
     order = np.argsort(keys)  # shuffles, and makes the order in which users came irrelevant
     keys, roots = keys[order], np.sqrt(shares[order]).astype(np.float32)
     old_centres = _widened(previous.arrays["centres"], roots.shape[1])
-    clusters = cluster_users(roots, count, seed, old_centres)
+    wanted = count or group_count(roots, seed)
+    # An elbow wavers, so a small change in the number waits until two fits in a row ask for it.
+    waits = not count and wanted != previous.facts["wanted"] and abs(wanted - len(old_centres)) < wanted / 4
+    clusters = cluster_users(roots, len(old_centres) if waits else wanted, seed, old_centres)
     ids = _ids(clusters, roots, old_centres, previous)
     memberships = ids[clusters.labels]
     history = [*history, _regrouping(previous, keys, memberships, now)][-FITS_REMEMBERED:]
     part = Part(
         {"centres": clusters.centres, "ids": ids, "users": keys, "memberships": memberships},
         {
+            "wanted": wanted,
             "next_id": max(previous.facts["next_id"], int(ids.max()) + 1),
             "history": msgspec.to_builtins(history, str_keys=True),
         },
@@ -59,17 +72,18 @@ def fit_groups(
 def user_curve(roots: Floats, seed: int) -> Curve:
     """Heterogeneity against the number of groups. `roots` is users × topics, in no order."""
     largest = min(MOST_GROUPS, max(len(roots) // USERS_A_GROUP, 1))
-    return KMeans(roots[:_SEARCHED_USERS], seed, cosine=False).curve(largest)
+    return KMeans(roots[:_SEARCHED_USERS], seed, cosine=False).curve(largest, steps=6)
+
+
+def group_count(roots: Floats, seed: int) -> int:
+    """The elbow, or one more if it is blunt: splitting a group misleads less than joining two."""
+    curve = user_curve(roots, seed)
+    return curve.elbow if curve.is_sharp else min(curve.elbow + 1, int(curve.sizes[-1]))
 
 
 def cluster_users(roots: Floats, count: int | None, seed: int, earlier: Floats | None = None) -> Clusters:
-    """Into `count` groups, or as many as the elbow shows. Keeps to the `earlier` centres if they still fit."""
-    searched = KMeans(roots[:_SEARCHED_USERS], seed, cosine=False)
-    if count is None:
-        curve = user_curve(roots, seed)
-        count = curve.elbow
-        if earlier is not None and abs(len(earlier) - count) == 1 and len(earlier) > 1 and not curve.is_sharp:
-            count = len(earlier)  # a blunt elbow wavers from fit to fit
+    """Into `count` groups, or as many as the data shows. Keeps to the `earlier` centres if they still fit."""
+    searched, count = KMeans(roots[:_SEARCHED_USERS], seed, cosine=False), count or group_count(roots, seed)
     restarts = int(np.clip(_RESTART_USERS // len(roots), 2, _RESTARTS))
     best = min((searched.fit(count) for _ in range(restarts)), key=lambda fit: fit.distances.sum())
     if earlier is not None and len(earlier) == count:
@@ -77,17 +91,6 @@ def cluster_users(roots: Floats, count: int | None, seed: int, earlier: Floats |
         if kept.distances.sum() <= _INERTIA * best.distances.sum():
             best = kept
     return best if len(roots) <= _SEARCHED_USERS else KMeans(roots, seed, cosine=False).follow(best.centres)
-
-
-_NO_FIT = Part(
-    {
-        "centres": np.zeros((0, 0), np.float32),
-        "ids": np.zeros(0, np.int64),
-        "users": np.zeros(0, np.uint64),
-        "memberships": np.zeros(0, np.int64),
-    },
-    {"next_id": 0, "history": []},
-)
 
 
 def _widened(centres: Floats, topics: int) -> Floats:

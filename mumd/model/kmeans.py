@@ -8,7 +8,6 @@ from scipy import sparse
 from mumd.arrays import Floats, Ints
 
 _TRIALS = 12  # candidates for each new centre, of which the best is kept
-_CURVE_STEPS = 2  # each size starts from the one before, so it needs few
 _MINI_BATCH = 1_000
 _SHARP = 0.15  # planted clusters give under 0.05, and real posts about 0.5
 
@@ -82,11 +81,11 @@ class KMeans:
         first = self._points[self._random.integers(len(self._points), size=1)]
         return self.refine(self.grow(self.assign(first), size), steps)
 
-    def curve(self, largest: int) -> Curve:
-        """Tries every size up to 24, then ever fewer of them, up to `largest`."""
+    def curve(self, largest: int, steps: int = 2) -> Curve:
+        """Tries every size up to 24, then ever fewer of them, up to `largest`. Each starts from the last."""
         fits = [self.fit(1, 1)]
         while (size := len(fits[-1].centres)) < largest:
-            fit = self.refine(self.grow(fits[-1], min(size + max(size // 12, 1), largest)), _CURVE_STEPS)
+            fit = self.refine(self.grow(fits[-1], min(size + max(size // 12, 1), largest)), steps)
             if len(fit.centres) <= size:
                 break
             fits.append(fit)

@@ -20,6 +20,7 @@ class Recipe:
     # A post's vector: the plain sum of its words' input vectors, or weighted, centred and of unit length.
     plain_sums: bool = False
     # The mixture
+    topics: int | None = None  # None: by the elbow
     pooling: float = 1.0  # 0: each topic has its own variances; 1: all share theirs
     temperature: float = 4.0  # above 1, a post on two subjects counts towards both
     first_em_steps: int = 2  # of batch EM after k-means
@@ -33,8 +34,10 @@ MUM_PAPER = Recipe(
     sample=0,
     alpha=0.025,
     min_count=5,
+    most_words=100_000,
     epochs=5,
     plain_sums=True,
+    topics=22,
     pooling=0,
     temperature=1,
     first_em_steps=30,

@@ -1,5 +1,6 @@
 """Trains word vectors with gensim, afresh or onwards from earlier ones."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -19,7 +20,8 @@ _TOKENS_TO_READ = 5_000_000  # over all epochs: bounds the time of a first train
 _TOKENS_TO_REREAD = 2_000_000  # and of one that starts from earlier vectors
 _FEWEST_EPOCHS, _MOST_EPOCHS = 3, 20
 _FADING = 0.9  # earlier vectors are shrunk, or years of training on would make them huge and rigid
-_LEAST_COUNT = 0.25
+_TEXTS_SPELLED = 10_000
+_LEAST_COUNT = 0.25  # an unused word fades no further
 _SMALL_CORPUS = 100_000  # tokens; below this, a word that occurs twice is worth training
 
 
@@ -46,6 +48,14 @@ class Corpus:
     bounds: Ints
     words: Ints
     spellings: list[str]
+
+    def __iter__(self) -> Iterator[list[str]]:
+        """Spells a few texts at a time, so that a large corpus stays an array."""
+        spellings = np.array(self.spellings, object)
+        for start in range(0, len(self.bounds) - 1, _TEXTS_SPELLED):
+            bounds = self.bounds[start : start + _TEXTS_SPELLED + 1]
+            spelled = spellings[self.words[bounds[0] : bounds[-1]]].tolist()
+            yield from (spelled[first:end] for first, end in pairwise((bounds - bounds[0]).tolist()))
 
     def spell(self, numbers: Ints) -> list[str]:
         return [self.spellings[number] for number in numbers.tolist()]
@@ -96,9 +106,7 @@ def _trained(
         model.syn1neg[rows >= 0] = _FADING * start.outputs[rows[rows >= 0]]
     budget, fewest = (_TOKENS_TO_REREAD, 1) if start else (_TOKENS_TO_READ, _FEWEST_EPOCHS)
     epochs = recipe.epochs or int(np.clip(round(budget / len(corpus.words)), fewest, _MOST_EPOCHS))
-    spelled = np.array(corpus.spellings, object)[corpus.words].tolist()
-    texts = [spelled[first:end] for first, end in pairwise(corpus.bounds.tolist())]
-    model.train(texts, total_examples=len(texts), epochs=epochs)
+    model.train(corpus, total_examples=len(corpus.bounds) - 1, epochs=epochs)
     return WordVectors(corpus.spellings, counts, model.wv.vectors, model.syn1neg)
 
 

@@ -127,7 +127,7 @@ class Profiles:
         )
 
     def associations(self, topic: int | None = None) -> list[replies.Association]:
-        """Pairs of topics, or one topic's partners, from those that most go together to those that least do."""
+        """Pairs of topics, or one topic's partners; those that most go together first."""
         return patterns.associations(self._lookup, topic)
 
     def status(self) -> replies.Status:
@@ -160,9 +160,9 @@ class Profiles:
         """Posts by period, for every topic and story or only for some."""
         return summaries.timeline(self._lookup, kind, ids)
 
-    def events(self, count: int = 100) -> list[Event]:
+    def events(self, count: int = 100, kinds: Collection[str] = ()) -> list[Event]:
         """The latest births, merges, alarms and swaps, oldest first."""
-        return summaries.events(self._lookup.store, count)
+        return summaries.events(self._lookup.store, count, kinds)
 
     def frames(self, table: str) -> Iterator["pl.DataFrame"]:
         """One of the tables of `mumd export`, some thousands of rows at a time."""

@@ -26,6 +26,7 @@ from mumd.state.replies import (
 from mumd.state.store import Store, as_dict
 
 T = TypeVar("T")
+_EVENTS_STEP = 1000
 
 
 def read_view(store: Store, name: str, kind: type[T], missing: T) -> T:
@@ -172,6 +173,15 @@ def _summed(id: int, parts: list[Series]) -> Series:
     return Series(parts[0].kind, id, times, [posts[time] for time in times])
 
 
-def events(store: Store, count: int) -> list[Event]:
-    entries = store.one("XREVRANGE", store.keys.events, "+", "-", "COUNT", count)
-    return [msgspec.json.decode(as_dict(fields)[b"json"], type=Event) for _, fields in reversed(entries)]
+def events(store: Store, count: int, kinds: Collection[str] = ()) -> list[Event]:
+    found: list[Event] = []
+    wanted, before = {kind.encode(errors="replace") for kind in kinds}, b"+"
+    while len(found) < count and (
+        page := store.one("XREVRANGE", store.keys.events, before, "-", "COUNT", _EVENTS_STEP)
+    ):
+        entries = (as_dict(fields) for _, fields in page)
+        found += [
+            msgspec.json.decode(e[b"json"], type=Event) for e in entries if not wanted or e[b"kind"] in wanted
+        ]
+        before = b"(" + page[-1][0]
+    return found[:count][::-1]

@@ -163,6 +163,8 @@ def timeline(
 
 
 @routes.add("GET", "/events", "stream")
-def events(reader: Reader, page: Annotated[Page, paged(50)]) -> list[Event]:
+def events(
+    reader: Reader, page: Annotated[Page, paged(50)], kind: Annotated[list[str] | None, Query()] = None
+) -> list[Event]:
     """The latest births, merges, alarms and swaps, oldest first. The next page goes further back."""
-    return page.of(reader.events(page.reach)[::-1])[::-1]
+    return page.of(reader.events(page.reach, kind or ())[::-1])[::-1]

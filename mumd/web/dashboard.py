@@ -18,6 +18,7 @@ def frame() -> Html:
         "div",
         element("a", "mumd", href="#/", class_="brand"),
         element("nav", *links),
+        element("small", id="clock", class_="wide"),
         element("span", id="state", role="status"),
     )
     return Html(element("header", bar) + element("main", element("noscript", "This page needs JavaScript.")))

@@ -105,7 +105,8 @@ def _shell(title: str, head: str, *body: Html) -> str:
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f'{head}{element("title", title)}<link rel="icon" href="{ICON}"></head>{element("body", *body)}</html>\n'
+        f'{head}{element("title", title)}<link rel="icon" href="{ICON}"></head>'
+        f"{element('body', *body)}</html>\n"
     )
 
 

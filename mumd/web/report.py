@@ -6,11 +6,10 @@ from datetime import UTC, datetime
 
 from mumd.errors import MumdError
 from mumd.state.catalogue import Unknown
+from mumd.state.models import EVENTS_KEPT
 from mumd.state.reader import Profiles
 from mumd.web.dashboard import STYLES, frame, scripts_with
 from mumd.web.page import Html, data, self_contained
-
-_EVENTS = 1000
 
 
 def report(profiles: Profiles, users: int) -> str:
@@ -27,7 +26,7 @@ def report(profiles: Profiles, users: int) -> str:
         "topics": topics,
         "stories": profiles.stories(),
         "trending": profiles.trending(),
-        "events": profiles.events(_EVENTS),
+        "events": profiles.events(EVENTS_KEPT),
         "timeline": profiles.timeline(),
         "associations": profiles.associations(),
         "audiences": audiences,

@@ -23,15 +23,16 @@ def require_texts(count: int, what: str) -> None:
 
 def first_mixture(points: Floats, size: int | None, recipe: Recipe, seed: int) -> Mixture:
     """`points` are in no order. The size is lowered if they are too few for it."""
-    points = points[:_MOST_POINTS]
+    points, size = points[:_MOST_POINTS], size or recipe.topics
     means = KMeans(points, seed)
     if size:
         clusters = means.fit(min(size, len(points) // 2), _STEPS)
     else:
-        clusters = means.refine(_centres_by_elbow(points[:_CURVE_POINTS], recipe, seed), _STEPS)
+        clusters = means.refine(_centres_by_elbow(points[:_CURVE_POINTS], seed), _STEPS)
     return Mixture.start(points, clusters.labels, recipe.pooling).fit(points, recipe.first_em_steps)
 
 
-def _centres_by_elbow(points: Floats, recipe: Recipe, seed: int) -> Floats:
+def _centres_by_elbow(points: Floats, seed: int) -> Floats:
+    """Without a sharp elbow any size is as right as another, and more topics make better profiles."""
     curve = KMeans(points, seed).curve(int(np.clip(len(points) // POSTS_A_TOPIC, 2, USUAL_TOPICS)))
-    return curve.centres_at(curve.elbow) if curve.is_sharp or not recipe.evolves else curve.centres[-1]
+    return curve.centres_at(curve.elbow) if curve.is_sharp else curve.centres[-1]

@@ -11,7 +11,8 @@ _CORRELATED_USERS = 5000  # a correlation is then within about 0.03 of everyone'
 _FEWEST_HOLDERS = 3  # two users who share two rare topics would otherwise top the list
 _MAPPED_USERS = 1500  # more would only hide each other
 _LAYOUT_STEPS = 100
-_PULL = 4  # a user lies towards each group by their distance from it to the minus this
+_PULL = 4  # a user at one group's centre lies e to the minus this of the way to its neighbour
+_SPREAD = 0.15  # of the gap between groups, at most, or they would cover each other
 
 
 def associations(lookup: Lookup, topic: int | None) -> list[Association]:
@@ -77,10 +78,14 @@ def _laid_flat(centres: Floats) -> Floats:
 def _around(anchors: Floats, table: ProfileTable, catalogue: Catalogue) -> Floats:
     """Users × 2: between the groups that each resembles, spread by how the group's members differ."""
     roots = np.sqrt(table.lifetime)
-    pulls = _distances(roots, catalogue.centres) ** -_PULL
+    apart = np.sort(_distances(catalogue.centres, catalogue.centres))
+    gap = np.median(apart[:, 1]) if len(apart) > 1 else 1.0  # from a group to its neighbour
+    pulls = np.square(_distances(roots, catalogue.centres) / gap)
+    pulls = np.exp(-_PULL * (pulls - pulls.min(1, keepdims=True)))
     pulls /= pulls.sum(1, keepdims=True)
     places: Floats = pulls @ anchors
     for group in np.unique(table.groups):
         members = table.groups == group
-        places[members] += _flattened(roots[members] - pulls[members] @ catalogue.centres) / 2
+        spread = _flattened(roots[members] - pulls[members] @ catalogue.centres)
+        places[members] += spread * _SPREAD * gap / max(spread.std(), _SPREAD * gap)
     return places

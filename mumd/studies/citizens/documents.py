@@ -13,7 +13,15 @@ from mumd.studies.tweets import Tweets
 
 # The paper names the architecture, size, window and least count; the rest are gensim's defaults.
 CITIZENS_PAPER = Recipe(
-    dimensions=150, window=6, sample=1e-3, negative=5, alpha=0.025, min_count=10, epochs=5, plain_sums=True, most_words=200_000
+    dimensions=150,
+    window=6,
+    sample=1e-3,
+    negative=5,
+    alpha=0.025,
+    min_count=10,
+    epochs=5,
+    plain_sums=True,
+    most_words=200_000,
 )
 _LONGEST_TEXT = 10_000  # words; gensim ignores the rest of a longer one
 

@@ -24,7 +24,7 @@ function chartTheme() {
   const axis = { gridcolor: line, linecolor: line, zeroline: false, automargin: true, title: { standoff: 10 } };
   return {
     colorway: PALETTE,
-    colorscale: { sequential: [[0, card], [0.5, "#6f9fee"], [1, themeColour("accent")]] },
+    colorscale: { sequential: [[0, themeColour("ground")], [0.55, "#5b93ee"], [1, themeColour("deep")]] },
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: muted },
     hoverlabel: { bgcolor: card, bordercolor: line, font: { color: ink }, namelength: -1 },
     hovermode: "closest",

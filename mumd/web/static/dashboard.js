@@ -29,7 +29,7 @@ function route() {
 }
 
 function stateOf(status) {
-  if (source.made) return [`Report of ${minute(source.made)} UTC`, "plain"];
+  if (source.made) return [`Report of ${day(source.made)}`, "plain"];
   if (!status.posts.read) return ["No data", "plain"];
   if (!status.epoch) return ["Warming up", "warn"];
   return status.workers.length ? ["Live", "good"] : ["Idle: no worker", "plain"];
@@ -40,7 +40,7 @@ async function currentView() {
   let state;
   try {
     const status = await source.status();
-    state = stateOf(status);
+    state = [...stateOf(status), status.clock];
     noteRate(status);
     if (!status.epoch) return [state, beforeTheModel(status)];
     const [list, page] = VIEWS.get(view) ?? [];
@@ -86,9 +86,10 @@ async function show({ arriving = false } = {}) {
   const [turn, started] = [++latestTurn, performance.now()];
   clearTimeout(timer);
   try {
-    const [[state, tone], nodes] = await currentView();
+    const [[state, tone, clock], nodes] = await currentView();
     if (turn !== latestTurn) return;
     morph(document.getElementById("state"), [tag(state, tone)]);
+    document.getElementById("clock").textContent = clock ? `Stream time ${minute(clock)} UTC` : "";
     if (arriving) main.replaceChildren();
     morph(main, nodes.filter(Boolean));
     if (arriving) arrive();

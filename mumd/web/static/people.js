@@ -13,7 +13,8 @@ const PERSON = {
 };
 
 function audienceTable(audience) {
-  const share = (member) => bar(member.share / 100, percent(member.share));
+  const highest = Math.max(...audience.map((member) => member.share));
+  const share = (member) => bar(member.share / highest, percent(member.share));
   return table(audience, { ...PERSON, "#On this topic": share }, "Nobody with enough posts has written on it.");
 }
 
@@ -83,7 +84,7 @@ function mapChart(map, chosen) {
   }));
   const axes = { xaxis: { visible: false }, yaxis: { visible: false, scaleanchor: "x" } };
   const caption = `${plural(map.users.length, "sampled user")}, coloured by group. Near means alike; the axes mean nothing.`;
-  return chart(caption, traces, { height: 420, showlegend: false, annotations, ...axes });
+  return chart(caption, traces, { height: Math.min(420, innerWidth - 80), showlegend: false, annotations, ...axes });
 }
 
 function sizeChart(history) {
@@ -119,7 +120,10 @@ async function groupList() {
   if (!groups.length) return [notice("No groups yet", h("p", "They are fitted once some users have profiles."))];
   const cells = {
     Group: (group) => h("span.unbroken", groupName(group.id)),
-    "Set apart by": (group) => group.label,
+    "Set apart by": (group) => [
+      group.label,
+      h("div.quiet", group.members.slice(0, 3).map((name, place) => [place ? ", " : "Typical: ", userLink(name, name)])),
+    ],
     "#Users": (group) => percent(group.share),
   };
   return [

@@ -19,7 +19,7 @@ const source = {
   stories: () => answers.stories,
   story: (id) => answers.stories.find((story) => story.id === id) ?? missing(`There is no story ${id}.`),
   trending: () => answers.trending,
-  events: () => answers.events,
+  events: (kinds) => answers.events.filter((event) => kinds.includes(event.kind)),
   timeline: (kind, ids) => ({
     ...answers.timeline,
     series: answers.timeline.series.filter((one) => one.kind === kind && (!ids || ids.includes(one.id))),

@@ -3,6 +3,8 @@
 
 const ROWS = 8;
 const EVENT_TONES = { birth: "good", waking: "good", drift: "bad", swap_refused: "warn", retraining_failed: "warn" };
+// Trends are far more common, and have their own card.
+const EVENT_KINDS = ["birth", "merge", "dormancy", "waking", "drift", "swap", "swap_refused", "retraining_failed", "restore"];
 const RATES_KEPT = 60;
 const rates = [];
 
@@ -22,7 +24,6 @@ function streamFigures(status) {
     Groups: count(status.groups),
     "Posts a second": source.made ? null : [isRunning ? count(rateOf(status)) : "–", isRunning && sparkline(rates)],
     "Lag, in posts": source.made ? null : lags.length ? count(sum(lags)) : "–",
-    "Stream time, UTC": status.clock && [day(status.clock), h("small", ` ${minute(status.clock).slice(11)}`)],
   });
 }
 
@@ -36,44 +37,43 @@ function beforeTheModel(status) {
   return [notice("Warming up", h("p", held)), streamFigures(status)];
 }
 
-async function historiesOf(kind, subjects) {
-  return subjects.length ? sparklines(await source.timeline(kind, subjects.map(({ id }) => id))) : null;
-}
+const storyTimeline = (stories) => (stories.length ? source.timeline("story", stories.map(({ id }) => id)) : { series: [] });
 
-async function trendingCard(trends, topicTimeline) {
-  const storyHistory = await historiesOf("story", trends.filter((trend) => trend.kind === "story"));
-  const history = { topic: sparklines(topicTimeline), story: storyHistory };
+async function trendingCard(trends, topicTimeline, now) {
+  const timelines = [topicTimeline, await storyTimeline(trends.filter((trend) => trend.kind === "story"))];
+  const history = sparklines(...timelines.map((timeline) => latestOf(timeline, now)));
   const cells = {
     "": (trend) => tag(trend.kind, trend.kind),
     "Rising now": (trend) => subjectLink(trend.kind, trend),
-    "?History": (trend) => history[trend.kind](trend.id),
+    "?Lately": (trend) => history(trend.kind, trend.id),
     "#Posts": (trend) => count(trend.posts),
     "#Expected": (trend) => count(trend.expected),
   };
   return card("Trending", table(trends, cells, "Nothing is rising above its usual share just now."));
 }
 
-function eventTable(events, ifEmpty) {
+function eventTable(events, topics, ifEmpty) {
+  const about = (event) => event.kind === "drift" && topics.has(event.topic) && h("span.quiet", ` ${topics.get(event.topic).label}`);
   const target = (event) => (event.story != null ? ["stories", event.story] : ["topics", event.topic]);
   const cells = {
-    "#When": (event) => day(event.time),
+    When: (event) => h("span.unbroken", day(event.time)),
     "?Kind": (event) => tag(event.kind.replaceAll("_", " "), EVENT_TONES[event.kind]),
-    What: (event) => (target(event)[1] == null ? event.detail : link(...target(event), event.detail)),
+    What: (event) => (target(event)[1] == null ? event.detail : [link(...target(event), event.detail), about(event)]),
   };
   return table(events.slice(-ROWS).reverse(), cells, ifEmpty);
 }
 
 async function overview(status) {
   const [topics, timeline, events, trends] = await Promise.all([
-    source.topics(), source.timeline("topic"), source.events(), source.trending(),
+    source.topics(), source.timeline("topic"), source.events(EVENT_KINDS), source.trending(),
   ]);
   return [
     h("h1.unseen", { tabIndex: -1 }, "Overview"),
     streamFigures(status),
     card("Topics over time", topicsOverTime(timeline, topics, events)),
     columns(
-      await trendingCard(trends.slice(0, ROWS), timeline),
-      card("Latest events", eventTable(events, "No topic has been born or merged, and no alarm has gone off.")),
+      await trendingCard(trends.slice(0, ROWS), timeline, Date.parse(status.clock) / 1000),
+      card("Latest events", eventTable(events, byId(topics), "No topic has been born or merged, and no alarm has gone off.")),
     ),
   ];
 }

@@ -7,10 +7,10 @@ async function topicList() {
   const [all, timeline, pairs] = await Promise.all([source.topics(), source.timeline("topic"), source.associations()]);
   const [topics, history] = [all.filter((topic) => topic.state !== "merged"), sparklines(timeline)];
   const cells = {
-    "?Id": (topic) => String(topic.id),
+    "?Id": (topic) => h("span.unbroken", String(topic.id)),
     Topic: (topic) => [subjectLink("topic", topic), topic.state === "dormant" && [" ", tag("dormant")]],
     "?Words": (topic) => h("span.quiet", topic.words.slice(0, 8).join(" ")),
-    "?History": (topic) => history(topic.id),
+    "?History": (topic) => history("topic", topic.id),
     "#All posts": (topic) => bar(topic.share / topics[0].share, percent(topic.share)),
     "#Recent": (topic) => percent(topic.recent),
   };
@@ -39,7 +39,7 @@ async function topicPage(id) {
     return [notice(topic.label, h("p", `Topic ${id} has merged into `, survivor, "."))];
   }
   const [timeline, events, stories, audience, pairs] = await Promise.all([
-    source.timeline("topic", [topic.id]), source.events(), source.stories(), source.audience(topic.id),
+    source.timeline("topic", [topic.id]), source.events(EVENT_KINDS), source.stories(), source.audience(topic.id),
     source.associations(topic.id),
   ]);
   const own = events.filter((event) => event.topic === topic.id);
@@ -62,7 +62,7 @@ async function topicPage(id) {
     ),
     columns(
       card("Its audience also posts on", pairTable(pairs, { Topic: partner })),
-      card("Events", eventTable(own, "Nothing has happened to this topic lately.")),
+      own.length > 0 && card("Events", eventTable(own, topics)),
     ),
   ];
 }
@@ -80,10 +80,10 @@ function storyCells(more = {}) {
 async function storyList() {
   const [stories, topics] = [await source.stories(), byId(await source.topics())];
   const parts = [true, false].map((active) => stories.filter((story) => story.active === active));
-  const history = await historiesOf("story", parts.flatMap((part) => part.slice(0, STORIES_LISTED)));
+  const history = sparklines(await storyTimeline(parts.flatMap((part) => part.slice(0, STORIES_LISTED))));
   const cells = storyCells({
     "?Main topic": ({ topics: [main] }) => topics.has(main) && h("span.quiet", subjectLink("topic", topics.get(main))),
-    "?History": (story) => history(story.id),
+    "?History": (story) => history("story", story.id),
     "#?Authors": (story) => count(story.authors),
   });
   const listed = (title, part) => card(

@@ -1,0 +1,170 @@
+"""How fast the reader, the dashboard and the export are, with a million users stored and ingest running.
+
+    python -m bench.reading CORPUS.jsonl.zst FOLDER
+
+Each made-up user posts texts of one of the corpus's authors; most post once or twice, a few often.
+FOLDER keeps the filled state, so that a second run starts at once.
+"""
+
+import argparse
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import mumd
+from bench.tools import MUMD, report
+from mumd.settings.state import StateSettings
+from mumd.state.lookup import Lookup
+from mumd.state.store import Store
+from tests.helpers import wait_until
+from tests.web.browser import chromium, visit
+
+FIRST_ID = 10**9
+MOST_POSTS = 300
+CHUNK = 500_000
+REPEAT = "import sys\nwhile True: sys.stdout.buffer.write(open(sys.argv[1], 'rb').read())"
+dice = np.random.default_rng(0)
+
+
+def fill(corpus, folder, users):
+    """Replays the users' posts, and writes more of the same to live.jsonl."""
+    texts = pl.read_ndjson(corpus).select("user", "time", "text").sort("user")
+    sizes = texts["user"].rle().struct.field("len").to_numpy().astype(np.int64)
+    models = dice.choice(len(sizes), users, p=sizes / sizes.sum())
+    authors = dice.permutation(np.repeat(np.arange(users), np.minimum(dice.zipf(2, users), MOST_POSTS)))
+
+    def posts_by(who):
+        rows = (np.cumsum(sizes) - sizes)[models[who]] + dice.integers(sizes[models[who]])
+        return texts[rows].with_columns(user=pl.Series(who + FIRST_ID).cast(pl.String)).sort("time")
+
+    for start in range(0, len(authors), CHUNK):
+        mumd.replay(posts_by(authors[start : start + CHUNK]), state=folder / "state", frozen=True)
+    posts_by(dice.choice(authors, 4 * CHUNK)).write_ndjson(folder / "live.jsonl")
+
+
+@contextmanager
+def running(*command, **options):
+    with subprocess.Popen(list(map(str, command)), **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def ingesting(folder, place):
+    """Flat out, for as long as it is needed."""
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with (
+        running(sys.executable, "-c", REPEAT, folder / "live.jsonl", stdout=subprocess.PIPE) as feed,
+        running(*MUMD, "replay", "-", "--frozen", *place, stdin=feed.stdout, **quiet) as worker,
+    ):
+        yield worker
+
+
+def timed(profiles, name, action, arguments, pause=0.0):
+    read, began, milliseconds = profiles.status().posts.read, time.perf_counter(), []
+    for argument in arguments:
+        started = time.perf_counter()
+        action(argument)
+        milliseconds.append(1000 * (time.perf_counter() - started))
+        time.sleep(pause)
+    rate = (profiles.status().posts.read - read) / (time.perf_counter() - began)
+    median, p99 = np.percentile(milliseconds, [50, 99])
+    report(name, median_ms=median, p99_ms=p99, times=len(milliseconds), ingest_posts_per_s=round(rate))
+
+
+def recall(profiles, lookup, worker, groups):
+    """Ingest is frozen in mid-stream, the users are asked about at once, and then everyone is compared."""
+    worker.send_signal(signal.SIGSTOP)
+    users = [user for group in groups.values() for user in group]
+    found = [[other.similarity for other in profiles.similar(user)] for user in users]
+    asked, catalogue = lookup.exactly(users)
+    best = np.zeros((len(users), 0))
+    for table in lookup.walk(catalogue):
+        best = np.sort(np.hstack([best, np.sqrt(asked.lifetime) @ np.sqrt(table.lifetime).T]))[:, -11:]
+    worker.send_signal(signal.SIGCONT)
+    # The best of the eleven is the user. Whoever ties with the tenth is as true a neighbour.
+    hits = [
+        np.count_nonzero(np.array(own) >= row[0] - 1e-6) / 10 for own, row in zip(found, best, strict=True)
+    ]
+    report("similar_recall", **dict(zip(groups, np.reshape(hits, (len(groups), -1)).mean(1), strict=True)))
+
+
+def dashboard(profiles, place, user):
+    topic, story, group = (
+        found[0].id for found in (profiles.topics(), profiles.stories(), profiles.groups())
+    )
+    views = ["topics", f"topics/{topic}", "stories", f"stories/{story}", "groups", f"groups/{group}", "users"]
+    with (
+        running(*MUMD, "serve", "--port", 0, *place, stderr=subprocess.PIPE, text=True) as server,
+        chromium() as browser,
+    ):
+        url, page = server.stderr.readline().split(" is at ")[1].split()[0], browser.new_page()
+        timed(profiles, "dashboard_first_load", lambda view: visit(page, url, view), ["#/"])
+        visit(page, url, "#/users")  # the server builds its index as it starts
+        for view in ["", *views, f"users/{user}"]:
+            away = "#/users" if view != "users" else "#/stories"
+            seconds = [(visit(page, url, away), page.evaluate(TIME_VIEW, f"#/{view}"))[1] for _ in range(5)]
+            report(f"dashboard #/{view}", median_ms=float(np.median(seconds)), most_ms=float(max(seconds)))
+
+
+# From the click to the frame after the view is drawn.
+TIME_VIEW = """view => new Promise(done => {
+  const started = performance.now(), main = document.querySelector("main");
+  const check = () => main.dataset.shown === view ? setTimeout(() => done(performance.now() - started)) : requestAnimationFrame(check);
+  location.hash = view;
+  check();
+})"""
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--users", type=int, default=1_000_000)
+    options = parser.parse_args()
+    folder = options.folder
+    if not (folder / "live.jsonl").exists():
+        fill(options.corpus, folder, options.users)
+
+    def anyone(*shape):
+        return (dice.integers(options.users, size=shape) + FIRST_ID).astype(str).tolist()
+
+    def command(*words):
+        subprocess.run([*MUMD, *words, *place], check=True, capture_output=True)
+
+    with Store(StateSettings(state=folder / "state")) as store, mumd.Profiles.of(store) as profiles:
+        place, before = ["--redis", f"unix://{store.server.socket}"], profiles.status()
+        report("stored", users=before.users, posts=before.posts.scored, topics=before.topics)
+        regulars = Lookup(store).sample(1000)[0].users
+        with ingesting(folder, place) as worker:
+            wait_until(lambda: profiles.status().posts.read > before.posts.read)
+            timed(profiles, "profile", profiles.get, anyone(5000), pause=0.001)
+            timed(profiles, "1000_profiles", profiles.get_many, anyone(100, 1000), pause=0.01)
+            timed(profiles, "profile_command", lambda user: command("profile", user), anyone(10))
+            timed(profiles, "first_index", lambda _: profiles.build_index(), [None])
+            timed(profiles, "similar", profiles.similar, anyone(200), pause=0.02)
+            timed(profiles, "similar_of_regulars", profiles.similar, regulars[:200], pause=0.02)
+            timed(profiles, "audience", profiles.audience, [topic.id for topic in profiles.topics()])
+            timed(profiles, "profile_while_refreshing", profiles.get, anyone(5000), pause=0.001)
+            recall(profiles, Lookup(store), worker, {"anyone": anyone(40), "regulars": regulars[:40]})
+            profiles.close()  # its index would go on refreshing beside the server's
+            for name in ("out.parquet", "out.csv"):
+                timed(
+                    profiles,
+                    f"export {name}",
+                    lambda out: command("export", "profiles", out),
+                    [folder / name],
+                )
+            dashboard(profiles, place, regulars[0])
+
+
+if __name__ == "__main__":
+    main()
