@@ -118,7 +118,8 @@ def dashboard(profiles, place, user):
 # From the click to the frame after the view is drawn.
 TIME_VIEW = """view => new Promise(done => {
   const started = performance.now(), main = document.querySelector("main");
-  const check = () => main.dataset.shown === view ? setTimeout(() => done(performance.now() - started)) : requestAnimationFrame(check);
+  const finish = () => done(performance.now() - started);
+  const check = () => main.dataset.shown === view ? setTimeout(finish) : requestAnimationFrame(check);
   location.hash = view;
   check();
 })"""

@@ -24,7 +24,7 @@ def read_vectors(path: Path) -> WordVectors:
         raise MumdError(f"Cannot read the vectors in {path}: {error.strerror or error}.") from None
     except (ValueError, EOFError, zlib.error, MemoryError):
         raise MumdError(
-            f"{path} is cut short or is not in word2vec's format; gensim writes that with save_word2vec_format."
+            f"{path} is cut short or is not in word2vec's format, which gensim's save_word2vec_format writes."
         ) from None
     tokens = tokenise([word or "" for word in words])  # gensim leaves None for a word listed twice
     rows = np.flatnonzero((tokens.lengths == 1) & np.isfinite(vectors).all(1))

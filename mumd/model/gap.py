@@ -1,4 +1,4 @@
-"""The gap statistic (Tibshirani, Walther and Hastie, 2001): how much better k-means fits than it fits noise."""
+"""The gap statistic (Tibshirani, Walther and Hastie, 2001): how much better k-means fits than noise."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -40,7 +40,7 @@ def fit_groups(
     seed: int,
     now: float | None,
 ) -> tuple[Part, list[Group], list[Regrouping]]:
-    """What the next fit needs, the groups (largest first) and their history. `shares` is users × topic ids."""
+    """What the next fit needs, the groups (largest first) and their history. `shares`: users × topic ids."""
     previous = previous or _NO_FIT
     history = msgspec.convert(previous.facts["history"], list[Regrouping], str_keys=True)
     if not users:

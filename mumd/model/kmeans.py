@@ -55,8 +55,8 @@ class Curve:
 
     @property
     def is_sharp(self) -> bool:
-        """Whether a doubling of the size gains far less after the elbow than before. In real text it seldom does."""
-        rows = [0, np.searchsorted(self.sizes, self.elbow), -1]
+        """Whether doubling the size gains far less after the elbow than before: seldom so in real text."""
+        rows = [0, int(np.searchsorted(self.sizes, self.elbow)), -1]
         (fall_before, fall_after), (before, after) = (
             -np.diff(self.heterogeneity[rows]),
             np.diff(np.log(self.sizes[rows])),

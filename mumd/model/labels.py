@@ -77,7 +77,7 @@ class WordCounts:
             part.arrays[name] for name in ("topics", "counts", "sizes")
         )
         self._words = used[part.arrays["words"]]
-        self._overall = np.bincount(used, part.arrays["overall"])
+        self._overall = np.bincount(used, part.arrays["overall"]).astype(float)
 
 
 def _added(counts: Floats, items: Ints, size: int) -> Floats:

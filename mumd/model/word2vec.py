@@ -129,7 +129,7 @@ def _faded(old: WordVectors, corpus: Corpus, counts: Ints) -> WordVectors:
 
 
 def _joined(parts: list[WordVectors], most_words: int) -> WordVectors:
-    """The commonest words, each from the first part that has it. Half precision is ample, and halves storage."""
+    """The commonest words, each from the first part that has it. Half precision is ample."""
     words = [word for part in parts for word in part.words]
     counts = np.concatenate([part.counts for part in parts], dtype=np.float32)
     rows = distinct(word_keys(words))[0]

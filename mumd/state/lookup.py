@@ -69,7 +69,9 @@ class Lookup:
         return known, table, catalogue
 
     def _fields(self, key: str, fields: list[bytes]) -> tuple[list[bytes | None], object]:
-        calls = [("HMGET", key, *fields[at : at + _STEP]) for at in range(0, len(fields), _STEP)]
+        calls: list[Command] = [
+            ("HMGET", key, *fields[at : at + _STEP]) for at in range(0, len(fields), _STEP)
+        ]
         *pages, version = self.store.ask(*calls, self._ask_version)
         return [value for page in pages for value in page], version
 

@@ -17,7 +17,7 @@ from mumd.state.layout import Layout
 Command = Sequence[str | bytes | int | float]
 
 _SCAN_STEP = 2000  # a few milliseconds of the server's time
-_CONNECTION = {
+_CONNECTION: dict[str, Any] = {
     "protocol": 2,
     "socket_timeout": 10,
     "socket_connect_timeout": 5,

@@ -50,7 +50,8 @@ def provenance(figures: dict[str, Any]) -> Html:
     )
     skipped = f"; left out: {listed(figures['skipped'])}" if figures["skipped"] else ", and none left out"
     return paragraph(
-        f"{figures['read']:,} records were read{skipped}. The study used {settings} and seed {figures['seed']}, "
+        f"{figures['read']:,} records were read{skipped}. "
+        f"The study used {settings} and seed {figures['seed']}, "
         f"with vectors for {figures['vocabulary']:,} words. Shares, precision and recall are percentages."
     )
 

@@ -25,7 +25,7 @@ def serving(store: Store, settings: ServeSettings) -> Iterator[str | None]:
 
     with _listen(settings.serve_host, settings.serve) as listener, Profiles.of(store) as profiles:
         config = uvicorn.Config(
-            create_app(profiles, settings.serve_token and settings.serve_token.get_secret_value()),
+            create_app(profiles, settings.serve_token.get_secret_value() if settings.serve_token else None),
             lifespan="off",
             ws="none",
             log_config=None,

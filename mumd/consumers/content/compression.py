@@ -27,7 +27,7 @@ DAMAGE: tuple[type[Exception], ...] = (
     EOFError,
     OSError,
     zlib.error,
-    igzip_lib.IsalError,
+    igzip_lib.IsalError,  # type: ignore[assignment]  # isal's stub calls the class an instance
     lzma.LZMAError,
     zstd.ZstdError,
     zipfile.BadZipFile,

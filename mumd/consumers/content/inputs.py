@@ -23,7 +23,8 @@ from mumd.settings.inputs import InputSettings
 
 STDIN = Path("-")
 _ZIP, _PARQUET = b"PK\x03\x04", b"PAR1"
-_UNREADABLE = (*DAMAGE, RuntimeError)  # zipfile's, for a password or a compression that it lacks
+# RuntimeError is zipfile's, for a password or a compression that it lacks.
+_UNREADABLE: tuple[type[Exception], ...] = (*DAMAGE, RuntimeError)
 # Any of these makes a folder a personal archive, even one that has lost its posts.
 _ARCHIVE_SIGNS = re.compile(rf"{POST_FILES.pattern}|direct-messages\.js")
 

@@ -55,7 +55,7 @@ class Topics:
         vectors: WordVectors | None,
         mixture: Mixture | None = None,
     ) -> "Topics":
-        """The first model, with whichever of its halves are given. It expects to be given the same posts again, through `learn`."""
+        """The first model, from whichever of its halves are given. `learn` expects the same posts again."""
         recipe, fair = recipe_of(settings.preset), posts[fair_rows(posts)]
         require_texts(len(fair), "with words in them")
         vectors = vectors or train_word2vec(

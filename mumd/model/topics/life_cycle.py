@@ -71,7 +71,7 @@ class LifeCycle:
         is_full, smallest = len(mixture) >= self._limit, mixture.counts.argmin()
         if is_full and NEWBORN_CREDIT * candidate.share < mixture.shares[smallest]:
             return
-        least, parent = self.roster.ids[[smallest, nearest]].tolist()
+        least, parent = self.roster.ids[[int(smallest), nearest]].tolist()
         count = NEWBORN_CREDIT * candidate.share * mixture.counts.sum()
         self._admit(candidate.mean, count, parent if cosine > RELATED else None)
         if is_full:

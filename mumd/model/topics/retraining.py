@@ -60,7 +60,7 @@ class Swap:
 
 
 def check_swap(roster: Roster, old: Embedding, new: Embedding, posts: Posts, is_young: bool) -> Swap:
-    """Raises Unsound if the new embedding is broken, or if topics that are worth keeping do not survive it."""
+    """Raises Unsound if the new embedding is broken, or if topics worth keeping do not survive it."""
     before, after = old.embed(posts), new.embed(posts)
     if not np.isfinite(new.source.inputs).all() or not np.isfinite(new.source.outputs).all():
         raise Unsound("its vectors are not finite")

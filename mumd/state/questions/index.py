@@ -45,7 +45,7 @@ class UserIndex:
     def shares(self, column: int, catalogue: Catalogue) -> Floats:
         """Each user's share of one of the catalogue's topics, with those that have merged into it."""
         parts = self.roots[:, np.flatnonzero(catalogue.columns[self.topics] == column)]
-        return np.bincount(parts.indices, np.square(parts.data), len(self))
+        return np.bincount(parts.indices, np.square(parts.data), len(self)).astype(float, copy=False)
 
     def named(self, prefix: str) -> Mask:
         found: Mask = np.strings.startswith(self.names, prefix)

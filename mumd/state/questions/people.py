@@ -54,10 +54,8 @@ class People:
         return [
             AudienceMember(
                 *table.person(row),
-                *(
-                    100 * float(shares[row, latest.column_of(topic)])
-                    for shares in (table.lifetime, table.recent)
-                ),
+                100 * float(table.lifetime[row, latest.column_of(topic)]),
+                100 * float(table.recent[row, latest.column_of(topic)]),
                 score,
             )
             for table, latest, row, score in self._winners(index, scores, judge, limit)
@@ -69,7 +67,8 @@ class People:
         index, exact = self.index.current(), self._lookup.find([prefix])[1]
 
         def judge(table: ProfileTable, _: Catalogue) -> Floats:
-            return table.posts * np.array([name.lower().startswith(start) for name in table.names], float)
+            matches = [name.lower().startswith(start) for name in table.names]
+            return np.where(matches, table.posts.astype(float), 0.0)
 
         scores = index.posts.astype(np.float32) * (index.named(start) if start else True)
         found = [table.person(row) for table, _, row, _ in self._winners(index, scores, judge, limit)]

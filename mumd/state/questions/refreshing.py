@@ -5,6 +5,7 @@ import time
 import weakref
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from mumd.errors import MumdError, Unavailable
@@ -24,7 +25,8 @@ class _Version(NamedTuple):
     users: int
 
 
-class _Built(NamedTuple):
+@dataclass(frozen=True)
+class _Built:
     version: _Version
     index: UserIndex
     time: float

@@ -22,8 +22,8 @@ def membership_section(results: Results) -> Html:
     return section(
         "Soft membership",
         paragraph(
-            "A user's memberships, in profiles.csv, are the blend of the centres that comes nearest their own "
-            f"vector. {divided:.0%} of active users have {_SECOND_HOME}% or more in each of two communities."
+            "A user's memberships, in profiles.csv, are the blend of the centres that comes nearest their "
+            f"own vector. {divided:.0%} of active users have {_SECOND_HOME}% or more in two communities."
         ),
         heat_map(caption, means, names, names, 18),
     )
@@ -41,12 +41,12 @@ def periods_section(results: Results) -> Html:
     shares = np.zeros((len(names), len(totals)))
     shares[periods["community"], periods["period"].rank("dense") - 1] = periods["share"]
     columns = [f"{start} ({users:,})" for start, users in totals.iter_rows()]
-    caption = f"Each community's share of the users placed in a {unit}, whose number is in brackets. Data: periods.csv"
+    caption = f"Each community's share of the users placed in a {unit} (count in brackets). Data: periods.csv"
     return section(
         title,
         paragraph(
-            f"In each {unit}, users with {results.figures['min_words']} known words in it are placed at the centre "
-            f"nearest to what they wrote then. {_loyalty(moves, unit)}"
+            f"In each {unit}, users with {results.figures['min_words']} known words in it are placed at the "
+            f"centre nearest to what they wrote then. {_loyalty(moves, unit)}"
         ),
         heat_map(caption, shares, columns, names.to_list(), 18),
         *_commonest_moves(moves, names),
@@ -60,7 +60,8 @@ def _loyalty(moves: pl.DataFrame, unit: str) -> str:
     if moves.is_empty():
         return f"Nobody was placed in two {unit}s running."
     stayed = moves.filter(pl.col("from_community") == pl.col("to_community"))["users"].sum()
-    return f"Of those placed in two {unit}s running, {float(stayed) / float(moves['users'].sum()):.0%} stayed where they were."
+    loyal = float(stayed) / float(moves["users"].sum())
+    return f"Of those placed in two {unit}s running, {loyal:.0%} stayed where they were."
 
 
 def _commonest_moves(moves: pl.DataFrame, names: pl.Series) -> list[Html]:

@@ -1,4 +1,4 @@
-"""Follows the communities through calendar periods. The centres stay; each period's tweets are placed anew."""
+"""Follows the communities through calendar periods. The centres stay; each period is placed anew."""
 
 import numpy as np
 import polars as pl
@@ -37,7 +37,7 @@ def period_starts(times: Floats, unit: str | None) -> tuple[str, pl.Series]:
 def compare_periods(
     maker: DocumentMaker, communities: Communities, starts: pl.Series, fair: Ints
 ) -> dict[str, pl.DataFrame]:
-    """No tables unless two periods have a user with enough words. `fair` has the tweets to take words from."""
+    """No tables unless two periods have a user with enough words. Words are taken from the `fair` tweets."""
     placed, words, tweets = [], [], maker.tweets
     for start in starts.drop_nulls().unique().sort():
         within = (starts == start).fill_null(False).to_numpy()

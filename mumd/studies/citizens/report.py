@@ -39,9 +39,10 @@ def citizens_report(results: Results) -> str:
         section(
             "About this study",
             paragraph(
-                'It follows "Characterization of citizens using word2vec and latent topic analysis in a large set '
-                f"of tweets\". All of a user's tweets of {facts['min_chars']} characters or more are one document, "
-                f"and one vector. Active users, with {facts['min_words']} known words or more, are clustered by k-means."
+                'It follows "Characterization of citizens using word2vec and latent topic analysis in a '
+                f"large set of tweets\". All of a user's tweets of {facts['min_chars']} characters or more "
+                f"are one document, and one vector. Active users, with {facts['min_words']} known words or "
+                "more, are clustered by k-means."
             ),
             provenance(facts),
         ),
@@ -69,8 +70,8 @@ def _communities(results: Results) -> Html:
     return section(
         "The communities",
         paragraph(
-            "Telling words are those that its users write much more than others do. Frequent words and the mean "
-            f"length of a tweet, in characters, are those of the {REPRESENTATIVES} users nearest its centre."
+            "Telling words are those that its users write much more than others do. Frequent words and the "
+            f"mean length of a tweet, in characters, are those of its {REPRESENTATIVES} most central users."
         ),
         shown(brief, "communities", len(brief)),
         folded(
@@ -92,7 +93,7 @@ def _gap(results: Results) -> Html:
         "How many communities",
         paragraph(f"The study uses {facts['communities']}, {_WHY[facts['communities_chosen_by']]}."),
         chart(
-            "How much tighter the clusters are than those of uniform noise, with one error either way. Data: gap.csv",
+            "How much tighter the clusters are than those of uniform noise, ± one error. Data: gap.csv",
             [trace | {"marker": {"size": 4}, "error_y": {"array": gap["error"].to_numpy(), "thickness": 1}}],
             xaxis=titled("Communities"),
             yaxis=titled("Gap"),
@@ -130,9 +131,9 @@ def _focus(results: Results) -> Html:
     return section(
         "One subject, or the generic mass",
         paragraph(
-            "Focus is the percentage of a community's tweets that have one of its ten telling words, less the "
-            f"same percentage of everyone else's. From {ONE_SUBJECT} up, with {FEWEST_VOICES} users or more, it has "
-            "one subject. The words are chosen on half of the tweets and counted on the other half."
+            "Focus is the percentage of a community's tweets that have one of its ten telling words, less "
+            f"the same percentage of everyone else's. From {ONE_SUBJECT} up, with {FEWEST_VOICES} users or "
+            "more, it has one subject. The words are chosen on half of the tweets and counted on the rest."
         ),
         chart(
             "The paper found that communities with one subject write longer tweets. Data: communities.csv",

@@ -1,1 +1,1 @@
-"""The whole analysis of "What kind of content are you prone to tweet? Multi-topic Preference Model for Tweeters"."""
+"""The whole analysis of the MUM paper, "What kind of content are you prone to tweet?"."""

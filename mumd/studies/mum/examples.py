@@ -53,7 +53,7 @@ def find_examples(tweets: Tweets, hashtags: dict[str, str], path: Path, seed: in
 
 
 def _labelled(tweets: Tweets, named: Ints, count: int, seed: int) -> tuple[Ints, Ints]:
-    """The tweets whose hashtags name just one topic, shuffled. Copies count once, so no test is also taught."""
+    """The tweets whose hashtags name just one topic, shuffled. Copies count once, so no test is taught."""
     listed = np.flatnonzero(named >= 0)
     topic_of = np.eye(count, dtype=np.float32)[named[listed]]
     marks = np.vstack([tweets.bags(posts)[:, listed] @ topic_of > 0 for _, posts in tweets.chunks()])

@@ -15,7 +15,7 @@ _PASSES, _STEPS_A_PASS = 3, 50
 
 
 class Lda:
-    """Each tweet is a document, of its content words. Pooling an author's tweets told users apart less well."""
+    """A document is one tweet's content words. Pooling an author's tweets told users apart less well."""
 
     def __init__(self, tweets: Tweets, rows: Ints, topics: int, seed: int) -> None:
         bags = tweets.bags(tweets.posts[rows[:_MOST_TWEETS]])

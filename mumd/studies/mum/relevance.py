@@ -34,7 +34,7 @@ def _relevant_words(tweets: Tweets, listed: list[str]) -> pl.DataFrame:
 
 
 def _scores(relevant: pl.DataFrame, listed: list[str], people: pl.DataFrame) -> pl.DataFrame:
-    """Each user's precision and recall, in percent, at each cut-off. A user may have fewer words than that."""
+    """Each user's precision and recall, in percent, at each cut-off. A user may have fewer words."""
 
     def at(size: int) -> pl.DataFrame:
         top = relevant.filter(pl.col("rank") <= size)

@@ -43,14 +43,14 @@ def mum_report(results: Results) -> str:
             "About this study",
             paragraph(
                 'It follows "What kind of content are you prone to tweet? Multi-topic Preference Model for '
-                "Tweeters\". A Gaussian mixture shares each tweet out among topics; a user's MUM is the sum of "
-                "those shares."
+                "Tweeters\". A Gaussian mixture shares each tweet out among topics; a user's MUM is the "
+                "sum of those shares."
             ),
             provenance(facts),
             paragraph(
-                "Recognition is how surely the earlier half of a user's tweets picks out their later half from "
-                "everyone's (the mean reciprocal rank: 1 is always first). Length effect is how much of the "
-                "variance of tweet length the topics explain: near 1, they are length bands and not subjects."
+                "Recognition is how surely the earlier half of a user's tweets picks out their later half "
+                "from everyone's (the mean reciprocal rank: 1 is always first). Length effect is how much of "
+                "the variance of tweet length the topics explain: near 1, they are mere length bands."
             ),
         ),
         columns(_topic_elbow(results), _mixture(results)),
@@ -82,7 +82,7 @@ def _topic_elbow(results: Results) -> Html:
         ),
         _elbow(
             results.tables["topic_elbow"],
-            "The sum of squared cosine distances from tweets to their k-means++ centroid. Data: topic_elbow.csv",
+            "The sum of squared cosine distances from tweets to their centroid. Data: topic_elbow.csv",
             {"elbow": facts["topic_elbow"], "used": facts["topics"]},
         ),
     )

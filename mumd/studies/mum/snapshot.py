@@ -17,7 +17,7 @@ from mumd.studies.tweets import Tweets
 
 
 def for_daemon(tweets: Tweets, model: TopicModel, preset: str | None, seed: int) -> Topics:
-    """The same topics, named and ready to learn on, as after a warm-up on the tweets that they were fitted to."""
+    """The same topics, named and ready to learn on, as after a warm-up on the fitted tweets."""
     posts = tweets.posts[model.rows]
     # The daemon must have room for every one of them.
     limit = len(model.mixture) if len(model.mixture) > MOST_TOPICS else None

@@ -41,9 +41,10 @@ def _labels(results: Results) -> Html:
     return section(
         "Where each label lands",
         paragraph(
-            "Recall is the share of a label's users who are in its main group. Precision is the share of that "
-            "group who bear the label, unlabelled users included. Over all labels, agreement with the groups "
-            f"is {facts['label_agreement']:.2f} (adjusted mutual information: 0 is chance, 1 is perfect).{absent}"
+            "Recall is the share of a label's users who are in its main group. Precision is the share of "
+            "that group who bear the label, unlabelled users included. Over all labels, agreement with the "
+            f"groups is {facts['label_agreement']:.2f} (adjusted mutual information: 0 is chance, 1 is "
+            f"perfect).{absent}"
         ),
         columns(
             chart(
@@ -80,7 +81,8 @@ def _word_list(results: Results) -> Html:
     return section(
         "The list of words",
         paragraph(
-            "Precision is the share of a user's most relevant words that are on the list; recall is the share "
+            "Precision is the share of a user's most relevant words that are on the list; "
+            "recall is the share "
             "of the list found among them. word_scores.csv has both for every user."
         ),
         folded("The list, as it was read", paragraph(", ".join(results.figures["listed_words"]))),
@@ -103,9 +105,9 @@ def _baseline(results: Results) -> Html:
     return section(
         "The supervised baseline",
         paragraph(
-            f"The hashtags label {topics['tweets'].sum():,} different tweets, of which one in {HELD_OUT} is held "
-            "out. The classifiers never see the listed hashtags, which would give the answers away. Micro scores "
-            "count every tweet alike, macro scores every topic."
+            f"The hashtags label {topics['tweets'].sum():,} different tweets, of which one in {HELD_OUT} is "
+            "held out. The classifiers never see the listed hashtags, which would give the answers away. "
+            "Micro scores count every tweet alike, macro scores every topic."
         ),
         columns(
             chart("On held-out tweets. Data: classifiers.csv", bars, yaxis=titled("%", range=[0, 100])),
