@@ -1,5 +1,6 @@
 """Names for the kinds of array that mumd passes around."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,24 @@ Ints = NDArray[np.integer[Any]]
 Keys = NDArray[np.uint64]
 Bytes = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
+
+_CACHE_LINE = 64
+
+
+def aligned_zeros(shape: tuple[int, ...], kind: np.dtype[Any]) -> NDArray[Any]:
+    """It starts on a cache line, so that no row straddles more lines than it must."""
+    memory = np.zeros(math.prod(shape) * kind.itemsize + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start - _CACHE_LINE].view(kind).reshape(shape)
+
+
+def grown(table: NDArray[Any], rows: int) -> NDArray[Any]:
+    """The table if it has that many rows, or else a roomy copy."""
+    if rows <= len(table):
+        return table
+    larger = aligned_zeros((2 * rows,), table.dtype)
+    larger[: len(table)] = table
+    return larger
 
 
 def spans(starts: Ints, lengths: Ints) -> Ints:

@@ -1,5 +1,7 @@
 """The mumd command. Each module here adds its commands, and imports heavy code only inside them."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -8,8 +10,12 @@ from mumd.cli.app import app
 from mumd.cli.output import complain
 from mumd.errors import MumdError
 
+_NEW_OBJECTS_A_COLLECTION = 50_000  # at Python's 700, the collector takes a fifth of the start-up
+
 
 def main() -> None:
+    gc.set_threshold(_NEW_OBJECTS_A_COLLECTION)
+    atexit.register(gc.freeze)  # spares the exit a walk over every library's objects
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"{__name__}.{module.name}")
     try:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from mumd.arrays import Ints, Mask
+from mumd.model.keys import NO_KEY
 from mumd.model.model import Model
 from mumd.model.scores import NO_STORY
 from mumd.state.store import Store
@@ -23,7 +24,7 @@ class Examples:
 
     def choose(self, posts: pl.DataFrame, stories: Ints, scored: Mask) -> Mask:
         self._untidied += len(posts)
-        rows = np.flatnonzero((stories != NO_STORY) & scored & posts["id"].is_not_null().to_numpy())
+        rows = np.flatnonzero((stories != NO_STORY) & scored & (posts["key"].to_numpy() != NO_KEY))
         rows = rows[np.argsort(stories[rows], kind="stable")]
         found, starts, sizes = np.unique(stories[rows], return_index=True, return_counts=True)
         room = np.array([EXAMPLES_A_STORY - self._counts[story] for story in found.tolist()], np.int64)

@@ -1,5 +1,6 @@
 """Keeps the loop running through refusals and, on a live source, through outages."""
 
+import gc
 import signal
 import threading
 import time
@@ -35,6 +36,7 @@ def work(job: Job) -> None:
                 was_well = job.vitals.commits > commits or time.monotonic() - started > 60
                 failures = 0 if was_well else failures + 1
                 _note(job, fault, failures)
+            gc.collect()  # the abandoned loop holds a whole model, in cycles
             job.stop.wait(min(_FIRST_PAUSE * 2 ** min(failures, 10), _LONGEST_PAUSE))
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mumd.arrays import Floats, Ints, Mask
+from mumd.arrays import Floats, Ints, Mask, aligned_zeros
 from mumd.model.jit import kernel
 from mumd.model.lexicon import Lexicon, Posts
 from mumd.model.word2vec import WordVectors
@@ -26,16 +26,27 @@ class Embedding:
     def __init__(self, source: WordVectors, lexicon: Lexicon, plain_sums: bool) -> None:
         self.source = source
         self._plain_sums = plain_sums
-        self._table = np.ascontiguousarray(source.inputs if plain_sums else _weighted(source), np.float32)
         numbers = lexicon.number(source.words)
-        self._rows = np.full(numbers.max() + 1, -1, np.int32)
+        # The table's last row is blank: it stands for any word without a vector, as does the last of `_rows`.
+        self._table = aligned_zeros((len(numbers) + 1, source.inputs.shape[1]), np.dtype(np.float32))
+        self._table[:-1] = source.inputs if plain_sums else _weighted(source)
+        self._rows = np.full(numbers.max() + 2, len(numbers), np.uint32)
         self._rows[numbers] = np.arange(len(numbers))
 
     def embed(self, posts: Posts) -> Embedded:
-        vectors = np.empty((len(posts), self._table.shape[1]), np.float32)
+        vectors = aligned_zeros((len(posts), self._table.shape[1]), self._table.dtype)
+        chosen = np.empty(np.diff(posts.bounds).max(initial=0) + 3, np.uint32)
         unknown, known = np.empty(len(posts), np.int32), np.empty(len(posts), np.bool_)
         _sum_rows(
-            posts.bounds, posts.words, self._rows, self._table, not self._plain_sums, vectors, unknown, known
+            posts.bounds,
+            posts.words,
+            self._rows,
+            self._table,
+            not self._plain_sums,
+            chosen,
+            vectors,
+            unknown,
+            known,
         )
         return Embedded(vectors, unknown, known)
 
@@ -58,22 +69,23 @@ def _sum_rows(
     rows: Ints,
     table: Floats,
     unit: bool,
+    chosen: Ints,
     vectors: Floats,
     unknown: Ints,
     known: Mask,
 ) -> None:
-    dimensions = table.shape[1]
+    dimensions, blank = table.shape[1], len(table) - 1
     for post in range(len(vectors)):
         vector, found = vectors[post], 0
-        for axis in range(dimensions):
-            vector[axis] = 0
-        for at in range(bounds[post], bounds[post + 1]):
-            row = rows[words[at]] if words[at] < len(rows) else -1
-            if row >= 0:
-                found += 1
-                for axis in range(dimensions):
-                    vector[axis] += table[row, axis]
+        for at in range(np.uint64(bounds[post]), np.uint64(bounds[post + 1])):
+            chosen[found] = rows[min(np.uint32(words[at]), np.uint32(len(rows) - 1))]
+            found += chosen[found] != blank
         unknown[post], known[post] = bounds[post + 1] - bounds[post] - found, found > 0
+        chosen[found] = chosen[found + 1] = chosen[found + 2] = blank
+        for at in range(0, found, 4):  # four rows at a time, so that their loads overlap
+            a, b, c, d = chosen[at], chosen[at + 1], chosen[at + 2], chosen[at + 3]
+            for axis in range(dimensions):
+                vector[axis] += table[a, axis] + table[b, axis] + table[c, axis] + table[d, axis]
         square = np.float32(1e-30)
         for axis in range(dimensions):
             square += vector[axis] * vector[axis]

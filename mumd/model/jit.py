@@ -13,6 +13,8 @@ _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "arcp"},  # lets sums vectorise; NaN and infinity still hold
+    "forceinline": True,
+    "_nrt": False,  # kernels allocate nothing, so they need not count references to arrays
     "no_cfunc_wrapper": True,  # unused, and slow to compile
 }
 

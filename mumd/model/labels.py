@@ -3,8 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from mumd.arrays import Floats, Ints, Mask, bounds_of
-from mumd.model.content import is_content
+from mumd.arrays import Floats, Ints, bounds_of
 from mumd.model.lexicon import Lexicon, Posts
 from mumd.model.parts import Part
 
@@ -18,7 +17,9 @@ def label_of(words: list[str]) -> str:
     stems: dict[str, str] = {}
     for word in words:
         stems.setdefault(word.lstrip("#").removesuffix("s")[:_STEM], word)
-    return ", ".join(list(stems.values())[:WORDS_IN_LABEL])
+        if len(stems) == WORDS_IN_LABEL:
+            break
+    return ", ".join(stems.values())
 
 
 class WordCounts:
@@ -26,7 +27,6 @@ class WordCounts:
 
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
-        self._is_content: Mask = np.zeros(0, np.bool_)  # by word number
         self._overall: Floats = np.zeros(0)  # by word number
         self._sizes: Floats = np.zeros(0)  # by topic id: its words, telling or not
         self._topics: Ints = np.zeros(0, np.int32)  # entries, by topic and then the most telling first
@@ -35,10 +35,7 @@ class WordCounts:
 
     def learn(self, posts: Posts, topics: Ints, keep: float, active: Ints) -> None:
         """Adds posts, given each one's topic id. Earlier ones count `keep` times as much as they did."""
-        self._is_content = np.append(
-            self._is_content, is_content(self._lexicon.words[len(self._is_content) :])
-        )
-        content = self._is_content[posts.words]
+        content = self._lexicon.content[posts.words]
         words, topics = posts.words[content], np.repeat(topics, np.diff(posts.bounds))[content]
         self._sizes = _added(keep * self._sizes, topics, active.max() + 1)
         self._overall = _added(keep * self._overall, words, len(self._lexicon))

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mumd.arrays import Floats, Ints, Keys, bounds_of, spans
+from mumd.arrays import Floats, Ints, Keys, Mask, bounds_of, grown, spans
+from mumd.model.content import is_content
 from mumd.model.keys import KeyTable, first_arrivals
 from mumd.model.tokens import Tokens, word_keys
 
@@ -53,9 +54,19 @@ class Lexicon:
     def __init__(self) -> None:
         self.words: list[str] = []
         self._table = KeyTable()
+        self._content, self._judged = np.zeros(0, np.bool_), 0
 
     def __len__(self) -> int:
         return len(self.words)
+
+    @property
+    def content(self) -> Mask:
+        """By number: whether a word says what a post is about."""
+        if self._judged < len(self):
+            self._content = grown(self._content, len(self))
+            self._content[self._judged : len(self)] = is_content(self.words[self._judged :])
+            self._judged = len(self)
+        return self._content[: len(self)]
 
     def read(self, tokens: Tokens, authors: Keys, times: Floats) -> Posts:
         numbers = self._table.add(tokens.keys)

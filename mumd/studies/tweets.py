@@ -14,7 +14,6 @@ from mumd.arrays import Ints, Mask
 from mumd.consumers.files import FileSource
 from mumd.errors import TooLittleText
 from mumd.model.clock import possible_times
-from mumd.model.content import is_content
 from mumd.model.keys import distinct, keys_of
 from mumd.model.labels import WordCounts
 from mumd.model.lexicon import Lexicon, Posts
@@ -40,11 +39,6 @@ class Tweets:
 
     def __len__(self) -> int:
         return len(self.posts)
-
-    @property
-    def is_content(self) -> Mask:
-        """By word number."""
-        return is_content(self.lexicon.words)
 
     @cached_property
     def names(self) -> pl.Series:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mumd.arrays import Ints
-from mumd.model.currents.tables import Arrays, grown, pack, records, unpack
+from mumd.arrays import Ints, grown
+from mumd.model.currents.tables import Arrays, pack, records, unpack
 from mumd.model.jit import kernel
 
 WIDTH = 8  # 16 did no better, and with 8 a term's record fills one cache line

@@ -10,8 +10,6 @@ from mumd.arrays import Ints
 Records = NDArray[np.void]
 Arrays = dict[str, NDArray[Any]]
 
-_CACHE_LINE = 64
-
 
 def records(size: int, **fields: Any) -> Records:
     return np.zeros(size, np.dtype(list(fields.items()), align=True))
@@ -38,14 +36,3 @@ def unpack(name: str, table: NDArray[Any], arrays: Arrays) -> None:
         return
     table[...] = 0
     table[np.unpackbits(arrays[f"{name}.used"], count=table.size).reshape(table.shape) > 0] = arrays[name]
-
-
-def grown(table: NDArray[Any], rows: int) -> NDArray[Any]:
-    """The table if it has that many rows, or else a roomy copy that starts on a cache line."""
-    if rows <= len(table):
-        return table
-    memory = np.zeros(2 * rows * table.itemsize + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
-    larger = memory[start : start - _CACHE_LINE].view(table.dtype)
-    larger[: len(table)] = table
-    return larger

@@ -3,13 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
-from mumd.arrays import Ints
-from mumd.model.content import is_content
-from mumd.model.currents.tables import grown
+from mumd.arrays import Ints, grown
 from mumd.model.jit import kernel
-from mumd.model.keys import KeyTable, first_arrivals, keys_of
 from mumd.model.lexicon import Lexicon, Posts
 
 NO_TERM = 0
@@ -29,7 +25,7 @@ class Terms:
 
     def __init__(self, lexicon: Lexicon) -> None:
         self._lexicon = lexicon
-        self._table = KeyTable()
+        self._numbers: dict[str, int] = {}
         self._spellings: list[str] = []
         self._codes: Ints = np.zeros(0, np.int32)  # by word
         self._words_read = 0
@@ -40,32 +36,31 @@ class Terms:
     def __len__(self) -> int:
         return len(self._spellings)
 
-    def number(self, spellings: list[str] | pl.Series) -> Ints:
-        column = pl.Series(spellings, dtype=pl.String)
-        numbers = self._table.add(keys_of(column))
-        self._spellings += column.gather(first_arrivals(numbers, len(self))).to_list()
-        return numbers
+    def number(self, spellings: list[str]) -> Ints:
+        for spelling in spellings:
+            if self._numbers.setdefault(spelling, len(self._spellings)) == len(self._spellings):
+                self._spellings.append(spelling)
+        return np.fromiter(map(self._numbers.__getitem__, spellings), np.int32, len(spellings))
 
     def spell(self, numbers: Ints) -> list[str]:
         return [self._spellings[number] for number in numbers.tolist()]
 
     def bags(self, posts: Posts) -> Bags:
         if len(self._lexicon) > self._words_read:
-            self._read(self._lexicon.words[self._words_read :])
+            self._read_new_words()
         bounds, codes = np.zeros(len(posts) + 1, np.int64), np.empty(len(posts.words) + 1, np.int32)
         _fill(posts.bounds, posts.words, self._codes, self._met_in, self._posts_read, bounds, codes)
         self._posts_read += len(posts)
         return Bags(bounds, codes)
 
-    def _read(self, words: list[str]) -> None:
-        column = pl.Series(words, dtype=pl.String)
-        bare = column.str.strip_prefix("#")
-        content = is_content(column)
-        codes = np.zeros(len(words), np.int32)
-        codes[content] = 2 * self.number(bare.filter(content)) + (column != bare).to_numpy()[content]
-        start, self._words_read = self._words_read, self._words_read + len(words)
-        self._codes, self._met_in = grown(self._codes, self._words_read), grown(self._met_in, len(self))
-        self._codes[start : self._words_read] = codes
+    def _read_new_words(self) -> None:
+        lexicon, start = self._lexicon, self._words_read
+        numbers = start + np.flatnonzero(lexicon.content[start:])
+        words = lexicon.spell(numbers)
+        terms = self.number([word.removeprefix("#") for word in words])
+        self._codes, self._met_in = grown(self._codes, len(lexicon)), grown(self._met_in, len(self))
+        self._codes[numbers] = 2 * terms + np.array([word[0] == "#" for word in words], np.int32)
+        self._words_read = len(lexicon)
 
 
 @kernel

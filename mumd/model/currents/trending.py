@@ -6,9 +6,9 @@ ratio of "its share has changed" against "it has not", so it grows with both the
 
 import numpy as np
 
-from mumd.arrays import Floats, Ints, Mask
+from mumd.arrays import Floats, Ints, Mask, grown
 from mumd.model.currents.pace import Moments
-from mumd.model.currents.tables import Arrays, Records, grown, pack, records, unpack
+from mumd.model.currents.tables import Arrays, Records, pack, records, unpack
 from mumd.model.jit import kernel
 
 _PAST = 28  # times as long as "lately": a week against six hours, so the daily round is not news

@@ -65,5 +65,6 @@ class DocumentMaker:
             known += np.bincount(owners, np.diff(posts.bounds) - embedded.unknown, count)
             written += np.bincount(owners, minlength=count)
         users = np.flatnonzero(known >= self.min_words)
-        vectors: Floats = sums[users] / known[users, None].astype(np.float32) if self.published else unit(sums[users])
+        means = (sums[users] / known[users, None]).astype(np.float32)
+        vectors = means if self.published else unit(means)
         return Documents(users, vectors, known[users].astype(np.int64), written[users])

@@ -15,7 +15,7 @@ FEWEST_VOICES = 3  # a user or two always have pet words
 
 def frequent_words(tweets: Tweets, rows: Ints, communities: Ints, count: int) -> pl.DataFrame:
     """Each community's commonest content words in these tweets. `communities` is by tweet."""
-    content = np.flatnonzero(tweets.is_content)
+    content = np.flatnonzero(tweets.lexicon.content)
     counts = tweets.word_counts(rows, communities, count)[:, content].tocoo()
     ranks = ranks_within(counts.row, -counts.data)
     top = ranks <= WORDS_SHOWN

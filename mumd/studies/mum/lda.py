@@ -19,7 +19,7 @@ class Lda:
 
     def __init__(self, tweets: Tweets, rows: Ints, topics: int, seed: int) -> None:
         bags = tweets.bags(tweets.posts[rows[:_MOST_TWEETS]])
-        self._tweets, self._words = tweets, widespread_words(bags, tweets.is_content, _MOST_WORDS)
+        self._tweets, self._words = tweets, widespread_words(bags, tweets.lexicon.content, _MOST_WORDS)
         if not len(self._words):
             raise TooLittleText("LDA needs words other than stop words that occur in two tweets or more.")
         self._model = LatentDirichletAllocation(

@@ -24,7 +24,7 @@ def word_tables(tweets: Tweets, people: pl.DataFrame, listed: list[str]) -> dict
 def _relevant_words(tweets: Tweets, listed: list[str]) -> pl.DataFrame:
     """Columns owner, rank and word. Stop words and mentions are left out, unless they are listed."""
     words = pl.Series(tweets.lexicon.words, dtype=pl.String)
-    eligible = np.flatnonzero(tweets.is_content | words.is_in(listed).to_numpy())
+    eligible = np.flatnonzero(tweets.lexicon.content | words.is_in(listed).to_numpy())
     counts = tweets.word_counts(np.arange(len(tweets)), tweets.owners, len(tweets.users))
     weights = TfidfTransformer(norm=None).fit_transform(counts)[:, eligible].tocoo()
     ranks = ranks_within(weights.row, -weights.data)

@@ -49,7 +49,7 @@ class Classifier:
 
     def test(self) -> dict[str, float]:
         """Precision and recall on the held-out tweets, in percent."""
-        examples, scores = self._examples, {}
+        examples, scores = self._examples, dict[str, float]()
         guesses = self.weigh(self._tweets.posts[examples.rows[examples.held_out]])[0].argmax(1)
         for average in ("micro", "macro"):
             precision, recall, *_ = precision_recall_fscore_support(
