@@ -18,6 +18,7 @@ from mumd.model.currents import Currents
 from mumd.model.lexicon import Lexicon
 from mumd.model.model import Model
 from mumd.model.topics import Topics
+from mumd.settings.loop import LoopSettings
 from mumd.state.commit import Ledger
 from mumd.state.seen import Seen
 
@@ -49,7 +50,7 @@ def timed(stage, function):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("corpus")
-    parser.add_argument("--batch-size", type=int, default=10_000)
+    parser.add_argument("--batch-size", type=int, default=LoopSettings().batch_size)
     args = parser.parse_args()
     for stage, (owner, name) in STAGES.items():
         setattr(owner, name, timed(stage, getattr(owner, name)))

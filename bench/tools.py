@@ -68,4 +68,4 @@ def spread_over(users, corpus: Path, out: Path):
 
 def report(name, **figures):
     rounded = {key: round(value, 3) if isinstance(value, float) else value for key, value in figures.items()}
-    print(json.dumps({"figure": name} | rounded), flush=True)
+    print(json.dumps({"figure": name} | rounded, ensure_ascii=False), flush=True)

@@ -18,7 +18,7 @@ from mumd.model.model import Texts
 from mumd.model.tokens import tokenise
 
 IDLE_SECONDS = 0.25
-_AHEAD = 2  # batches
+_AHEAD = 1  # batches; more cost memory and gained nothing
 
 
 @dataclass(frozen=True)
