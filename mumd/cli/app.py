@@ -7,10 +7,29 @@ from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
 
 import typer
+from typer.core import TyperGroup
 
 from mumd.settings.base import Settings, flag_of
 
+_PANELS = {
+    "Take posts in": "demo replay run collect publish inspect",
+    "Users": "profile similar users audience groups group-history associations rank",
+    "The stream": "status topics stories trending timeline events classify rejects",
+    "Take results out": "serve report export study",
+    "Look after the state": "snapshot forget",
+}
+_PANEL_OF = {command: panel for panel, commands in _PANELS.items() for command in commands.split()}
+
+
+class _InPanels(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        for name, command in self.commands.items():
+            command.rich_help_panel = _PANEL_OF[name]  # type: ignore[attr-defined]
+        return list(_PANEL_OF)
+
+
 app = typer.Typer(
+    cls=_InPanels,
     help="Live topic profiles of everyone on a stream of short posts.",
     no_args_is_help=True,
     add_completion=False,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mumd.cli.app import AsJson, app, with_settings
+from mumd.cli.app import AsJson, Limit, app, with_settings
 from mumd.cli.output import print_json, print_line, print_table
 from mumd.cli.reading import reading
 from mumd.errors import MumdError
@@ -20,6 +20,7 @@ def topics(
     context: typer.Context,
     state: StateSettings,
     merged: Annotated[bool, typer.Option("--all", help="Also list topics that merged into another.")] = False,
+    limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
     """The lasting topics, largest first."""
@@ -28,7 +29,7 @@ def topics(
             raise MumdError(f"Give the options after `{context.invoked_subcommand}`.")
         return None
     with reading(state) as profiles:
-        found = profiles.topics(merged)
+        found = profiles.topics(merged)[:limit]
     if as_json:
         return print_json(found)
     return print_table(

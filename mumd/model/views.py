@@ -19,6 +19,7 @@ class Topic(Struct, frozen=True):
     parent: int | None = None  # the topic that it split or drifted from
     born: float | None = None
     recent: float = 0.0  # its percentage of the latest posts
+    first_words: list[str] = []
 
 
 class Story(Struct, frozen=True):

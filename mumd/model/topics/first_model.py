@@ -11,9 +11,9 @@ from mumd.model.topics.life_cycle import USUAL_TOPICS
 
 FEWEST_TEXTS = 40
 POSTS_A_TOPIC = 10  # fewer cannot show what a topic is about
-_CURVE_POINTS = 4_000
+_CURVE_POINTS = 10_000
 _MOST_POINTS = 30_000
-_STEPS = 15
+_STEPS = 40
 
 
 def require_texts(count: int, what: str) -> None:

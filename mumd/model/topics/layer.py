@@ -125,11 +125,12 @@ class Topics:
         if self._recipe.evolves:
             random = np.random.default_rng([self._settings.seed, self._schedule.taught_at])
             candidates = find_candidates(points, posts.authors, self._roster.mixture.means, random)
-            self._roster = LifeCycle(self._roster, self._register, self._settings.topics, now).review(
-                candidates
-            )
+            self._roster = self._life_cycle(now).review(candidates)
         self._name(posts, points, keep)
         self._unsaved.add("mixture")
+
+    def _life_cycle(self, now: float | None) -> LifeCycle:
+        return LifeCycle(self._roster, self._register, self._settings.topics, now)
 
     def _name(self, posts: Posts, points: Floats, keep: float) -> None:
         ids = self._roster.ids
@@ -174,13 +175,17 @@ class Topics:
         )
         if swap.outgrown:
             self._refound(posts, now)
+        first_words = [self._register.entries[topic].first_words for topic in self._roster.ids.tolist()]
+        self._roster = self._life_cycle(now).reissue_strays(
+            embedding.embed(self._lexicon.read_words(first_words)).vectors
+        )
         self._unsaved |= {"embedding", "mixture"}
         return True
 
     def _refound(self, posts: Posts, now: float | None) -> None:
         posts, points = _known(posts, self._embedding)
         fresh = first_mixture(points, self._settings.topics, self._recipe, self._settings.seed)
-        self._roster = LifeCycle(self._roster, self._register, self._settings.topics, now).refound(fresh)
+        self._roster = self._life_cycle(now).refound(fresh)
         self._schedule.founded_on = len(posts)
         self._name(posts, points, keep=0)
 

@@ -18,6 +18,7 @@ RELATED = 0.4  # a newborn names its nearest topic as its parent
 SAME_SUBJECT = 0.75  # a dormant topic wakes rather than a new one being born
 COVERED = 0.8  # an active topic will follow these posts by itself
 MERGING = 0.9  # well above the others, since a merge cannot be undone
+ASTRAY = 0.5  # with its first words; topics that still have their subject give 0.6 to 0.9
 DORMANT_SHARE = 0.1  # of an average topic's
 BIRTH_GAIN = 0.003  # with the usual number of topics; fewer are readier to take another
 NEWBORN_CREDIT = 0.5  # a new topic starts as if it had held its share for half of the mixture's memory
@@ -52,6 +53,25 @@ class LifeCycle:
         anchors = fresh.means.copy()
         anchors[list(heirs)] = old.anchors[list(heirs.values())]
         return replace(self.roster, mixture=fresh, ids=np.array(ids), anchors=anchors)
+
+    def reissue_strays(self, first_words: Floats) -> Roster:
+        """A topic that has left its first words (active topics × dimensions) goes on under a new id.
+
+        Anchors hold a topic within one embedding, but over many retrainings the words themselves can move.
+        """
+        before = self.roster
+        cosines = np.einsum("ij,ij->i", unit(first_words), unit(before.mixture.means))
+        for row in np.flatnonzero(first_words.any(1) & (cosines < ASTRAY)).tolist():
+            old, mean = self._register.entries[int(before.ids[row])], before.mixture.means[row]
+            if set(old.words).isdisjoint(old.first_words):
+                heir = self._register.record_birth(old.id, self._now)
+                self._register.describe(heir, old.words)
+                self._register.describe(old.id, old.first_words)
+                anchor = first_words[row] * np.linalg.norm(mean)
+                grown = self.roster.with_topic(heir, mean, mean, before.mixture.counts[row])
+                self.roster = grown.with_asleep(old.id, anchor)
+                self._register.record_dormancy(old.id, "has lost its posts to another subject", self._now)
+        return self.roster
 
     def _merge_twins(self) -> None:
         """One pair a review. The larger survives, and takes over the other's posts by itself."""

@@ -59,7 +59,8 @@ class Register:
 
     def describe(self, topic: int, words: list[str]) -> None:
         if words:
-            self._amend(topic, label=label_of(words), words=words)
+            first = self.entries[topic].first_words or words
+            self._amend(topic, label=label_of(words), words=words, first_words=first)
 
     def count(self, topics: Ints) -> None:
         """Notes the strongest topic of each post of a batch."""

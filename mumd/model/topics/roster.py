@@ -61,11 +61,12 @@ class Roster:
             self.sleepers[asleep],
         )
 
-    def with_asleep(self, topic: int) -> "Roster":
+    def with_asleep(self, topic: int, anchor: Floats | None = None) -> "Roster":
+        anchor = self.anchors[self.row_of(topic)] if anchor is None else anchor
         return replace(
             self.without([topic]),
             sleeper_ids=np.append(self.sleeper_ids, topic)[-MOST_SLEEPERS:],
-            sleepers=np.vstack([self.sleepers, self.anchors[self.row_of(topic)]])[-MOST_SLEEPERS:],
+            sleepers=np.vstack([self.sleepers, anchor])[-MOST_SLEEPERS:],
         )
 
     def carried_over(self, old: Floats, new: Floats) -> "Roster":
