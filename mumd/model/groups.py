@@ -1,6 +1,7 @@
 """Groups of like-minded users: k-means on the square roots of their topic shares."""
 
 from collections import Counter
+from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -72,7 +73,15 @@ def fit_groups(
 def user_curve(roots: Floats, seed: int) -> Curve:
     """Heterogeneity against the number of groups. `roots` is users × topics, in no order."""
     largest = min(MOST_GROUPS, max(len(roots) // USERS_A_GROUP, 1))
-    return KMeans(roots[:_SEARCHED_USERS], seed, cosine=False).curve(largest, steps=6)
+    means, restarts = KMeans(roots[:_SEARCHED_USERS], seed, cosine=False), _restarts(roots)
+    curves = [means.curve(largest, steps=6) for _ in range(restarts // 2)]
+    # With few users, one run's luck at each size moves the elbow.
+    lowest = np.min([np.interp(curves[0].sizes, one.sizes, one.heterogeneity) for one in curves], 0)
+    return replace(curves[0], heterogeneity=lowest)
+
+
+def _restarts(roots: Floats) -> int:
+    return int(np.clip(_RESTART_USERS // len(roots), 2, _RESTARTS))
 
 
 def group_count(roots: Floats, seed: int) -> int:
@@ -84,8 +93,7 @@ def group_count(roots: Floats, seed: int) -> int:
 def cluster_users(roots: Floats, count: int | None, seed: int, earlier: Floats | None = None) -> Clusters:
     """Into `count` groups, or as many as the data shows. Keeps to the `earlier` centres if they still fit."""
     searched, count = KMeans(roots[:_SEARCHED_USERS], seed, cosine=False), count or group_count(roots, seed)
-    restarts = int(np.clip(_RESTART_USERS // len(roots), 2, _RESTARTS))
-    best = min((searched.fit(count) for _ in range(restarts)), key=lambda fit: fit.distances.sum())
+    best = min((searched.fit(count) for _ in range(_restarts(roots))), key=lambda fit: fit.distances.sum())
     if earlier is not None and len(earlier) == count:
         kept = searched.refine(earlier, steps=20)
         if kept.distances.sum() <= _INERTIA * best.distances.sum():

@@ -9,6 +9,8 @@ from mumd.arrays import Floats, Ints
 
 _TRIALS = 12  # candidates for each new centre, of which the best is kept
 _MINI_BATCH = 1_000
+_CORNER, _AFTER_A_CORNER = 4, 3  # a step so many times any later one, with at least so many later ones
+_SLIGHT_FALL = 0.01  # in log heterogeneity; below it, steps differ by luck
 _SHARP = 0.15  # planted clusters give under 0.05, and real posts about 0.5
 
 
@@ -49,9 +51,17 @@ class Curve:
 
     @property
     def elbow(self) -> int:
-        """The size at which the curve lies furthest below the line between its ends."""
+        """The size at which the curve lies furthest below the line between its ends, or a later corner.
+
+        With many distinct clusters the curve flattens well before the last of them is found, and then stops.
+        """
         line = np.interp(self.sizes, self.sizes[[0, -1]], self.heterogeneity[[0, -1]])
-        return int(self.sizes[np.argmax(line - self.heterogeneity)])
+        bend = int(np.argmax(line - self.heterogeneity))
+        falls = -np.diff(np.log(self.heterogeneity + 1e-9)) / np.diff(self.sizes)
+        rows = range(max(bend, 1), len(falls) - _AFTER_A_CORNER)
+        ratios = {row: falls[row - 1] / max(falls[row:].max(), _SLIGHT_FALL) for row in rows}
+        corner = max(ratios, key=ratios.__getitem__, default=bend)
+        return int(self.sizes[corner if ratios.get(corner, 0) > _CORNER else bend])
 
     @property
     def is_sharp(self) -> bool:

@@ -33,8 +33,12 @@ class LifeCycle:
 
     def review(self, candidates: list[Candidate]) -> Roster:
         self._merge_twins()
+        known = self.roster.ids
         for candidate in candidates:
-            self._consider(candidate)
+            # Its gain was measured without this review's newborns, which may explain its posts as well.
+            newborns = self.roster.mixture.means[~np.isin(self.roster.ids, known)]
+            if _nearest(newborns, candidate.mean)[1] < RELATED:
+                self._consider(candidate)
         shares = self.roster.mixture.shares
         for topic in self.roster.ids[shares < DORMANT_SHARE / len(shares)].tolist():
             self._put_to_sleep(topic, "has few posts left")
@@ -88,6 +92,8 @@ class LifeCycle:
         nearest, cosine = _nearest(mixture.means, candidate.mean)
         if candidate.gain < BIRTH_GAIN * len(mixture) / USUAL_TOPICS or cosine > COVERED:
             return
+        if NEWBORN_CREDIT * candidate.share < 2 * DORMANT_SHARE / len(mixture):
+            return  # it would soon be dormant
         is_full, smallest = len(mixture) >= self._limit, mixture.counts.argmin()
         if is_full and NEWBORN_CREDIT * candidate.share < mixture.shares[smallest]:
             return
