@@ -31,21 +31,43 @@ def watch(deployment, finished):
     return np.array(rows)
 
 
-def replay_speed(deployment, path):
+def empty(deployment, namespace):
+    for key in deployment.redis.client.scan_iter(f"{namespace}:*"):
+        deployment.redis.client.delete(key)
+
+
+def replay_speed(deployment, path, *options):
     flags = ["--json", "--redis", deployment.redis.url, "--namespace", "replay", "--snapshot-every", "0"]
-    replay = subprocess.run([*MUMD, "replay", path, *flags], check=True, capture_output=True)
+    replay = subprocess.run([*MUMD, "replay", path, *flags, *options], check=True, capture_output=True)
+    empty(deployment, "replay")
     return json.loads(replay.stdout)["steady_posts_per_s"]
 
 
-def kafka_speed(deployment, path):
-    """As replay counts it: from the first commit with a model to the last."""
-    address = ["--kafka", deployment.broker.address, "--topic", deployment.topic]
-    subprocess.run([*MUMD, "publish", path, *address], check=True, capture_output=True)
-    total = path.read_bytes().count(b"\n")
-    deployment.add_worker()
+def kafka_speed(deployment, total, workers, *options):
+    """As replay counts it: from the first commit with a model to the last. It starts from an empty state."""
+    for worker in list(deployment.workers):
+        deployment.stop(worker)
+    empty(deployment, "mumd")
+    for _ in range(workers):
+        deployment.add_worker(*options)
     rows = watch(deployment, lambda offsets: sum(offsets) >= total)
     first = rows[rows[:, 1] > 0][0]
     return (total - first[2:].sum()) / (rows[-1, 0] - first[0])
+
+
+def speeds(deployment, path):
+    """A default replay waits for each retraining and a worker does not, so --frozen compares more fairly."""
+    address = ["--kafka", deployment.broker.address, "--topic", deployment.topic]
+    total, started = path.read_bytes().count(b"\n"), time.monotonic()
+    subprocess.run([*MUMD, "publish", path, *address], check=True, capture_output=True)
+    print(f"publish: {total / (time.monotonic() - started):,.0f} posts/s")
+    replay, one = replay_speed(deployment, path, "--frozen"), kafka_speed(deployment, total, 1, "--frozen")
+    print(f"frozen: {one:,.0f} posts/s from Kafka, {replay:,.0f} from the file: {one / replay:.0%}")
+    print(f"frozen, two workers: {kafka_speed(deployment, total, 2, '--frozen'):,.0f} posts/s")
+    replay, one = replay_speed(deployment, path), kafka_speed(deployment, total, 1)
+    print(
+        f"default: {one:,.0f} posts/s from Kafka, {replay:,.0f} from the file: {one / replay:.0%}", flush=True
+    )
 
 
 def produce(deployment, values, rate):
@@ -107,8 +129,7 @@ def main():
         Broker(Path(folder, "kafka")) as broker,
         Deployment(broker, Path(folder), PARTITIONS) as deployment,
     ):
-        replay, kafka = replay_speed(deployment, given.posts), kafka_speed(deployment, given.posts)
-        print(f"speed: {kafka:,.0f} posts/s from Kafka, {replay:,.0f} from the file: {kafka / replay:.0%}")
+        speeds(deployment, given.posts)
         print(f"idle: {idle_share(deployment.workers[0], given.seconds):.2%} of a core", flush=True)
         waits = 1000 * delays(deployment, posts, RATE, given.seconds)
         median, tail = np.percentile(waits, [50, 99])

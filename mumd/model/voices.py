@@ -11,6 +11,7 @@ from mumd.model.lexicon import Posts
 FOR_WORDS, FOR_TOPICS = 3.0, 1.6
 _HARMLESS_SHARE = 0.005  # anyone may have this much: too little to own a topic
 _LEAST_KEPT_SHARE, _LEAST_KEPT = 0.25, 200  # so that one person's archive is still learned from
+_FLOOD_SHARE, _FLOOD_TIMES = 0.1, 10  # of all posts, and times an equal share
 _REMEMBERED_TEXTS = 1 << 17
 
 
@@ -24,6 +25,18 @@ def fair_rows(posts: Posts, loudest: float = FOR_WORDS, among: Ints | None = Non
         return rows
     turns = _turns(distinct(posts.authors[rows])[1])
     return rows[turns < _allowance(turns, loudest)]
+
+
+def founding_rows(posts: Posts) -> Ints:
+    """The rows in which topics are first found. An author who floods the stream has no say at all.
+
+    Even their fair share would found a topic, if nobody else used their words.
+    """
+    authors = distinct(posts.authors)[1]
+    shares = np.bincount(authors) / max(len(authors), 1)
+    floods = shares > max(_FLOOD_SHARE, _FLOOD_TIMES / max(len(shares), 1))
+    calm = np.flatnonzero(~floods[authors])
+    return fair_rows(posts, FOR_TOPICS, calm if len(calm) >= _LEAST_KEPT_SHARE * len(posts) else None)
 
 
 def _turns(authors: Ints) -> Ints:

@@ -19,7 +19,7 @@ from mumd.model.topics.register import Register
 from mumd.model.topics.roster import Roster
 from mumd.model.topics.schedule import Schedule
 from mumd.model.views import Event, Topic
-from mumd.model.voices import FOR_TOPICS, HeardTexts, fair_rows
+from mumd.model.voices import FOR_TOPICS, HeardTexts, fair_rows, founding_rows
 from mumd.model.word2vec import Corpus, WordVectors, train_word2vec
 from mumd.settings.model import ModelSettings
 
@@ -62,7 +62,7 @@ class Topics:
             Corpus(fair.bounds, fair.words, lexicon.words), recipe, settings.seed
         )
         embedding = Embedding(vectors, lexicon, recipe.plain_sums)
-        expected_unknown, fair = retraining.expected_unknown(fair.words), posts[fair_rows(posts, FOR_TOPICS)]
+        expected_unknown, fair = retraining.expected_unknown(fair.words), posts[founding_rows(posts)]
         fair, points = _known(fair, embedding)
         require_texts(len(fair), "with a word that has a vector")
         mixture = mixture or first_mixture(points, settings.topics, recipe, settings.seed)
@@ -159,7 +159,7 @@ class Topics:
         if result is None:
             self._register.record("retraining_failed", "Retraining failed, so the old embedding stays.", now)
             return False
-        posts = sample[fair_rows(sample, FOR_TOPICS)[: retraining.CHECKED_POSTS]]
+        posts = sample[founding_rows(sample)[: retraining.CHECKED_POSTS]]
         embedding = Embedding(WordVectors.load(result), self._lexicon, plain_sums=False)
         try:
             swap = retraining.check_swap(
