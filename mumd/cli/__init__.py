@@ -16,6 +16,7 @@ _NEW_OBJECTS_A_COLLECTION = 50_000  # at Python's 700, the collector takes a fif
 def main() -> None:
     gc.set_threshold(_NEW_OBJECTS_A_COLLECTION)
     atexit.register(gc.freeze)  # spares the exit a walk over every library's objects
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"{__name__}.{module.name}")
     try:
