@@ -71,6 +71,7 @@ def watch(replay, client, posts):
                 f"tenth {tenth}",
                 posts_per_s=round((read - read_then) / (now - since)),
                 worker_mb=peak,
+                read_ms_at_99_9=round(1000 * np.percentile(waits, 99.9)),
                 longest_read_ms=round(1000 * max(waits)),
                 log_mb=folder_mb(client.config_get("dir")["dir"]),
                 redis_mb={name: round(size, 1) for name, size in sorted(sizes.items()) if size >= 0.1},
@@ -87,6 +88,7 @@ def main():
     args, options = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as folder, fresh_server() as url, redis.Redis.from_url(url) as client:
         stream = Path(folder, "stream.jsonl.zst")
+        client.config_set("latency-monitor-threshold", 1)  # unlike the slow log, it sees a whole transaction
         write_stream(args.corpus, stream, args.posts, args.users)
         command = [*MUMD, "replay", stream, "--json", "--redis", url, "--snapshots", folder]
         with (
@@ -101,14 +103,14 @@ def main():
             raise SystemExit(Path(folder, "log").read_text())
         status, memory = json.loads(output), client.info("memory")["used_memory"]
         sizes = [len(value) for value in client.hrandfield("mumd:profiles", 5000, withvalues=True)[1::2]]
-        slowest = max(client.slowlog_get(128), key=lambda call: call["duration"], default=None)
+        longest = {event.decode(): most for event, _, _, most, *_ in client.execute_command("LATENCY LATEST")}
         report(
             "whole",
             **{name: status[name] for name in ("posts", "users", "topics", "epoch", "steady_posts_per_s")},
             redis_mb=memory / 1e6,
             all_of_redis_bytes_a_user=memory / status["users"],
             median_profile_bytes=float(np.median(sizes)),
-            slowest_call_ms=slowest["duration"] / 1000 if slowest else "under 10",
+            longest_ms=longest,
             log_rewrites=client.info("persistence")["aof_rewrites"],
         )
 

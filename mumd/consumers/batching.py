@@ -17,6 +17,7 @@ from mumd.consumers.reading.findings import Findings
 from mumd.consumers.reading.parcel import Parcel
 from mumd.consumers.reading.syntax import recognise
 from mumd.consumers.reading.times import TimeReader
+from mumd.consumers.sizing import BatchSize
 from mumd.consumers.source import Batch, Positions
 from mumd.records import Reject
 from mumd.settings.inputs import InputSettings
@@ -30,10 +31,11 @@ class InputReader:
     def __init__(
         self, source: Input, settings: InputSettings, batch_size: int, columns: Sequence[str]
     ) -> None:
-        self._input, self._settings, self._batch_size, self._columns = source, settings, batch_size, columns
+        self._input, self._settings, self._columns = source, settings, columns
+        self._size = BatchSize(batch_size)
         self.formats: dict[str, None] = {}
         self._pieces: list[Batch] = []  # of the batch that is being filled
-        self._room = batch_size
+        self._room = self._size.posts
         self._mark = Mark()
         self._usable = False
 
@@ -134,10 +136,11 @@ class InputReader:
         self._mark = self._trail.mark(block, end, self._times.date_order, cut)
 
     def _flush(self) -> Iterator[Batch]:
-        pieces, self._pieces, self._room = self._pieces, [], self._batch_size
-        if pieces:
+        if pieces := self._pieces:
             batch = pieces[0] if len(pieces) == 1 else _joined(pieces)
             batch.moves = self._trail.moves(self._mark)
+            self._size.follow(batch)
+            self._pieces, self._room = [], self._size.posts
             yield batch
 
 

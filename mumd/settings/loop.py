@@ -8,7 +8,12 @@ from mumd.settings.base import Settings
 
 
 class LoopSettings(Settings):
-    batch_size: int = Field(20_000, ge=1, le=100_000, description="The most posts in one commit.")
+    batch_size: int = Field(
+        20_000,
+        ge=1,
+        le=100_000,
+        description="The most posts in one commit. It also keeps to about 5,000 authors.",
+    )
     half_life_days: float | None = Field(
         None, gt=0, description="How fast a recent profile forgets: 30 unless given. Fixed by the first run."
     )

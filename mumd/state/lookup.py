@@ -5,11 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from mumd.state.catalogue import Catalogue, ProfileTable, Unknown
 from mumd.state.meta import Meta
-from mumd.state.store import Command, Store, as_dict
+from mumd.state.store import STEP, Command, Store, as_dict, field_reads
 
 _TABLE_ROWS = 10_000
 _FEWEST_REGULARS = 20  # below this, thin profiles are better than none
-_STEP = 5000  # users in one call, so that none holds the server for long
 
 
 class Lookup:
@@ -55,7 +54,11 @@ class Lookup:
 
     def sample(self, count: int) -> tuple[ProfileTable, Catalogue]:
         """A fair sample of the users who have several posts."""
-        users = self.store.one("ZRANGE", self.store.keys.regulars, 0, count - 1)
+        pages = (
+            self.store.one("ZRANGE", self.store.keys.regulars, at, at + STEP - 1)
+            for at in range(0, count, STEP)
+        )
+        users = list(dict.fromkeys(user for page in pages for user in page))
         if len(users) < _FEWEST_REGULARS:
             users = sorted({*users, *next(self.store.scan(self.store.keys.profiles), [])[::2]})
         return self.exactly([user.decode() for user in users[:count]])
@@ -69,10 +72,7 @@ class Lookup:
         return known, table, catalogue
 
     def _fields(self, key: str, fields: list[bytes]) -> tuple[list[bytes | None], object]:
-        calls: list[Command] = [
-            ("HMGET", key, *fields[at : at + _STEP]) for at in range(0, len(fields), _STEP)
-        ]
-        *pages, version = self.store.ask(*calls, self._ask_version)
+        *pages, version = self.store.ask(*field_reads(key, fields), self._ask_version)
         return [value for page in pages for value in page], version
 
     def walk(self, catalogue: Catalogue) -> Iterator[ProfileTable]:

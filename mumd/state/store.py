@@ -16,7 +16,7 @@ from mumd.state.layout import Layout
 
 Command = Sequence[str | bytes | int | float]
 
-_SCAN_STEP = 2000  # a few milliseconds of the server's time
+STEP = 2000  # items in one call: a few milliseconds of the server's time
 _CONNECTION: dict[str, Any] = {
     "protocol": 2,
     "socket_timeout": 10,
@@ -35,6 +35,11 @@ def in_turn(fields: Sequence[Any], values: Sequence[Any]) -> list[Any]:
     both: list[Any] = [None] * (2 * len(fields))
     both[::2], both[1::2] = fields, values
     return both
+
+
+def field_reads(key: str, fields: Sequence[str | bytes | int | float]) -> list[Command]:
+    """HMGET in steps, between which the server answers others."""
+    return [("HMGET", key, *fields[at : at + STEP]) for at in range(0, len(fields), STEP)]
 
 
 class Store:
@@ -98,7 +103,7 @@ class Store:
         """The pages of a hash or set. Redis repeats an entry only if the key shrinks meanwhile."""
         cursor = None
         while cursor != b"0":
-            cursor, page = self.one(command, key, cursor or 0, "COUNT", _SCAN_STEP)
+            cursor, page = self.one(command, key, cursor or 0, "COUNT", STEP)
             if page:
                 yield page
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from mumd.errors import MumdError, Refused, Unavailable
 from mumd.state.meta import Meta
-from mumd.state.store import Command, Line, Store, in_turn
+from mumd.state.store import Command, Line, Store, field_reads, in_turn
 
 LOCK_MS = 2000  # how long a killed worker can hold up the others
 _LOCK_PATIENCE = 20.0  # seconds; only a full backup holds the lock for long
@@ -30,7 +30,9 @@ class Transaction:
         return self._line.ask(command)[0]
 
     def read_fields(self, key: str, fields: Sequence[Value]) -> list[bytes | None]:
-        return self.read("HMGET", key, *fields) if fields else []
+        return (
+            [value for page in self._line.ask(*field_reads(key, fields)) for value in page] if fields else []
+        )
 
     def write(self, *command: Value) -> None:
         """Queue a command. Nothing is sent until the transaction ends without a fault."""

@@ -22,7 +22,7 @@ def marks(places: dict[str, int]) -> dict[str, Any]:
     """Layout for labelled upright lines. Those at one place share a label."""
     texts = {x: " and ".join(name for name in places if places[name] == x) for x in places.values()}
     line = {"type": "line", "yref": "paper", "y0": 0, "y1": 1, "line": {"dash": "dot", "color": "#d9486a"}}
-    note = {"yref": "paper", "showarrow": False, "xanchor": "right"}
+    note = {"yref": "paper", "showarrow": False, "xanchor": "left"}
     return {
         "shapes": [line | {"x0": x, "x1": x} for x in texts],
         "annotations": [

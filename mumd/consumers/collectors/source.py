@@ -7,6 +7,7 @@ from mumd.consumers.collectors.follower import Feed, Follower
 from mumd.consumers.collectors.x import FilteredStream
 from mumd.consumers.messages import read_messages
 from mumd.consumers.retained import Retained
+from mumd.consumers.sizing import MOST_AUTHORS
 from mumd.consumers.source import Batch, Positions
 from mumd.records import Move
 from mumd.settings.collect import BlueskySettings, FollowSettings, XSettings
@@ -44,7 +45,7 @@ class LiveSource:
         self._follower = follower = Follower(self._feed, cursor or None)
         read = int(count)
         while True:
-            messages = follower.take(self._batch_size)
+            messages = follower.take(min(self._batch_size, MOST_AUTHORS))
             batch = read_messages(
                 messages, self._settings, self._feed.name, range(read, read + len(messages))
             )

@@ -15,6 +15,7 @@ from mumd.consumers.kafka.member import WAIT_MS, Member
 from mumd.consumers.kafka.positions import DEPLOYMENT_KEY, KEY_PREFIX, Cursors, Position, find_gap, name_of
 from mumd.consumers.kafka.publisher import Publisher
 from mumd.consumers.kafka.stretch import Stretch, take
+from mumd.consumers.sizing import BatchSize
 from mumd.consumers.source import Batch, Positions
 from mumd.errors import MumdError, Unavailable
 from mumd.records import Move
@@ -31,7 +32,7 @@ class KafkaSource:
 
     def __init__(self, settings: KafkaSettings, inputs: InputSettings, batch_size: int, namespace: str):
         settings.require_topic()
-        self._settings, self._inputs, self._batch_size = settings, inputs, batch_size
+        self._settings, self._inputs, self._size = settings, inputs, BatchSize(batch_size)
         self._group = settings.kafka_group or namespace
         self._dead_letters = Publisher(settings, topic) if (topic := settings.dead_letter_topic) else None
         self._member: Member | None = None
@@ -120,7 +121,7 @@ class KafkaSource:
                 return {part: cut.offset for part, cut in error.divergent_offsets.items() if cut}
             if any(member.topic_id(part.topic) != at.topic_id for part, at in self._cursors.read.items()):
                 break
-            yield self._batch(member, take(fetched, self._batch_size))
+            yield self._batch(member, take(fetched, self._size.posts))
             self._mirror_now_and_then(member)
         return {}
 
@@ -129,6 +130,7 @@ class KafkaSource:
         ends = {stretch.partition: stretch.end for stretch in stretches}
         batch.moves = [self._cursors.advance(part, read[part]._replace(offset=ends[part])) for part in ends]
         batch.lag = sum(max(0, (member.highwater(part) or 0) - at.offset) for part, at in read.items())
+        self._size.follow(batch)
         return batch
 
     def _mirror_now_and_then(self, member: Member) -> None:
