@@ -1,6 +1,7 @@
 """The Redis layout, format 1. docs/reading.md describes it for other languages."""
 
 FORMAT = 1
+DAY = 86_400
 
 
 class Layout:

@@ -7,13 +7,12 @@ from importlib import resources
 import structlog
 
 from mumd.errors import MumdError
-from mumd.state.layout import FORMAT
+from mumd.state.layout import DAY, FORMAT
 from mumd.state.meta import SALT_BYTES, Meta
 from mumd.state.store import Store
 from mumd.state.transaction import transaction
 
 DEFAULT_HALF_LIFE_DAYS = 30.0
-DAY = 86_400
 
 
 def prepare(store: Store, half_life_days: float | None = None) -> None:

@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 
 from mumd.model.views import Event, Regrouping, Series, Story, Timeline, Trend
+from mumd.state.layout import DAY
 from mumd.state.lease import live_workers
 from mumd.state.lookup import Lookup
 from mumd.state.meta import Meta
-from mumd.state.namespace import DAY
 from mumd.state.replies import (
     GroupChange,
     GroupSize,
