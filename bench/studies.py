@@ -4,6 +4,7 @@ python -m bench.studies DATA_FOLDER TOOLS_FOLDER
 """
 
 import argparse
+import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -11,11 +12,28 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from sklearn.metrics import adjusted_mutual_info_score
 
 from bench.quality import GROUP_FIGURES, PROFILE_FIGURES
 from bench.tools import MUMD, measure, report, script
 
 TWEETS, USERS = 2_600_000, 58_000
+PATCHED = """
+from mumd.cli import main
+from mumd.model.recipe import Recipe
+from mumd.studies.mum import study, topics
+{}
+main()"""
+_RECIPE = "topics.recipe_of = lambda _: Recipe({})".format
+ABLATIONS = {
+    "skip-gram": _RECIPE(
+        "skip_gram=True, dimensions=300, window=5, sample=0, alpha=0.025, min_count=5, epochs=5"
+    ),
+    "plain sums": _RECIPE("plain_sums=True"),
+    "22 topics": "topics._by_size = lambda _: 22",
+    "own variances, untempered": _RECIPE("pooling=0, temperature=1"),
+    "groups of percentages": "find = study.find_groups; study.find_groups = lambda p, n, _, s: find(p, 5, True, s)",
+}
 
 
 def scored(args, name, run, folder):
@@ -33,6 +51,28 @@ def mum(args, scratch):
         scored(
             args, name, measure(*MUMD, "study", "mum", corpus, "--out", scratch, "--json", *options), scratch
         )
+
+
+def ablations(args, scratch):
+    """Our defaults, with one published step at a time put back."""
+    for name, patch in ABLATIONS.items():
+        command = [
+            sys.executable,
+            "-c",
+            PATCHED.format(patch),
+            "study",
+            "mum",
+            args.data / "authors.jsonl.zst",
+        ]
+        scored(args, name, measure(*command, "--out", scratch, "--json"), scratch)
+    for options in ([], ["--preset", "citizens-paper"]):
+        corpus, given = args.data / "authors.jsonl.zst", ["--communities", 11, "--out", scratch, "--json"]
+        run = measure(*MUMD, "study", "citizens", corpus, *given, *options)
+        users = pl.read_csv(scratch / "groups.csv").join(
+            pl.read_csv(args.data / "authors.users.csv"), on="user"
+        )
+        agreement = adjusted_mutual_info_score(users["label"], users["group"])
+        report(" ".join(["citizens on authors", *options]), cpu_s=run.cpu, group_ami=agreement)
 
 
 def baseline(args, scratch):
@@ -67,7 +107,7 @@ def citizens(args, scratch):
 
 
 def main():
-    parts = {part.__name__: part for part in (mum, baseline, citizens)}
+    parts = {part.__name__: part for part in (mum, baseline, ablations, citizens)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("tools", type=Path)

@@ -36,12 +36,11 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Turn files of posts into profiles. Run it again to resume; no post is counted twice."""
-    from mumd.consumers.files import FileSource
-    from mumd.daemon.api import batch_size_of, run_replay
+    from mumd.daemon.api import file_source, run_replay
     from mumd.daemon.job import Job
     from mumd.state.store import Store
 
-    source = FileSource(files, inputs, batch_size_of(loop, pace))
+    source = file_source(files, inputs, loop, pace)
     with Store(state, create=True) as store:
         job = Job(source, store, model, loop, snapshots, pace.speed)
         with working(job, web):

@@ -1,6 +1,6 @@
 """A replay, from Python or the command line."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -34,8 +34,16 @@ class Replayed(Status, frozen=True):
     waiting_because: str | None
 
 
-def batch_size_of(loop: LoopSettings, pace: ReplaySettings) -> int:
+def _batch_size(loop: LoopSettings, pace: ReplaySettings) -> int:
     return PACED_BATCH_SIZE if pace.speed and "batch_size" not in loop.model_fields_set else loop.batch_size
+
+
+def file_source(
+    paths: Sequence[Path], inputs: InputSettings, loop: LoopSettings, pace: ReplaySettings
+) -> Source:
+    if (out := loop.assignments) and any(out.resolve().is_relative_to(path.resolve()) for path in paths):
+        raise MumdError(f"Bad setting --assignments: {out} is among the inputs; write somewhere else.")
+    return FileSource(paths, inputs, _batch_size(loop, pace))
 
 
 def run_replay(job: Job) -> Replayed:
@@ -72,15 +80,15 @@ def replay(posts: str | PathLike[str] | Iterable[Mapping[str, Any]] | Any, **set
         ReplaySettings.load(settings),
     )
     model, snapshots = ModelSettings.load(settings), SnapshotSettings.load(settings)
-    source = _source_of(posts, inputs, batch_size_of(loop, pace))
+    source = _source_of(posts, inputs, loop, pace)
     with Store(StateSettings.load(settings), create=True) as store:
         return run_replay(Job(source, store, model, loop, snapshots, pace.speed))
 
 
-def _source_of(posts: Any, inputs: InputSettings, batch_size: int) -> Source:
+def _source_of(posts: Any, inputs: InputSettings, loop: LoopSettings, pace: ReplaySettings) -> Source:
     paths = posts if isinstance(posts, list | tuple) else [posts]
     if paths and all(isinstance(path, str | PathLike) for path in paths):
-        return FileSource([Path(path) for path in paths], inputs, batch_size)
+        return file_source([Path(path) for path in paths], inputs, loop, pace)
     from mumd.consumers.frames import FrameSource
 
-    return FrameSource(posts, inputs, batch_size)
+    return FrameSource(posts, inputs, _batch_size(loop, pace))

@@ -10,9 +10,10 @@ import numpy as np
 from mumd.errors import MumdError
 from mumd.model.views import Group
 from mumd.state import held, rejects
+from mumd.state.layout import DAY
 from mumd.state.lookup import Lookup
 from mumd.state.meta import Meta
-from mumd.state.namespace import DAY, server_info
+from mumd.state.namespace import server_info
 from mumd.state.store import Store
 from mumd.state.summaries import read_examples
 from mumd.state.sums import Sums

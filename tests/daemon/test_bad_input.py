@@ -146,3 +146,10 @@ def test_ctrl_c_commits_and_stops_and_the_same_command_resumes(model_snapshot, p
         assert "resumes" in replay.stderr.read()
     run_mumd(*command[len(MUMD) :], input=lines)
     assert post_counts(place) == counts_in(posts)
+
+
+def test_assignments_never_overwrite_an_input(posts, tmp_path):
+    posts.write_csv("posts.csv")
+    with pytest.raises(MumdError, match="among the inputs"):
+        mumd.replay("posts.csv", assignments=tmp_path / "posts.csv")
+    assert (tmp_path / "posts.csv").read_text() == posts.write_csv()
