@@ -32,7 +32,7 @@ ABLATIONS = {
     "plain sums": _RECIPE("plain_sums=True"),
     "22 topics": "topics._by_size = lambda _: 22",
     "own variances, untempered": _RECIPE("pooling=0, temperature=1"),
-    "groups of percentages": "find = study.find_groups; study.find_groups = lambda p, n, _, s: find(p, 5, True, s)",
+    "percentages": "find = study.find_groups; study.find_groups = lambda p, n, _, s: find(p, 5, True, s)",
 }
 
 

@@ -1,6 +1,5 @@
-# A whole deployment on one machine, fed with synthetic posts: docker compose -f deploy/compose.yaml up
+# A whole deployment on one machine, fed with synthetic posts: docker compose -p mumd -f deploy/compose.yaml up
 # Kafka and Valkey have no passwords, so only the dashboard is published, and only on loopback.
-name: mumd
 
 x-mumd: &mumd
   build:

@@ -1,6 +1,5 @@
 """Checks deploy/ with the tools that need no container engine."""
 
-import json
 import re
 import shutil
 import subprocess
@@ -41,9 +40,11 @@ def test_compose_accepts_its_file_and_publishes_only_on_loopback():
     compose = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
     if not shutil.which(compose[0]) or subprocess.run([*compose, "version"], capture_output=True).returncode:
         pytest.skip("Docker Compose is not installed.")
-    model = json.loads(check(*compose, "-f", DEPLOY / "compose.yaml", "config", "--format", "json").stdout)
+    model = yaml.safe_load(check(*compose, "-f", DEPLOY / "compose.yaml", "config").stdout)
     ports = [port for service in model["services"].values() for port in service.get("ports", [])]
-    assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
+    assert ports and all(
+        "127.0.0.1" in str(port) for port in ports
+    )  # versions 1 and 2 spell a port differently
 
 
 def test_systemd_accepts_the_unit(tmp_path):
