@@ -36,11 +36,12 @@ class Seen:
         """Mirror the log in short reads, while other workers add to it and trim it."""
         while True:
             meta = Meta.read(store)
-            logged, first = meta.count("seen_chunks"), meta.count("seen_trimmed")
+            first = meta.count("seen_trimmed")
+            logged = first + store.one("LLEN", store.keys.seen)
             self._chunks = max(self._chunks, first)
             if self._chunks >= logged:
                 return
-            step = max(1, _KEYS_A_READ * (logged - first) // meta.count("seen_keys"))
+            step = max(1, _KEYS_A_READ * (logged - first) // max(meta.count("seen_keys"), 1))
             start = self._chunks - first
             trimmed, chunks = store.ask(
                 ("MULTI",),
@@ -74,7 +75,9 @@ class Seen:
 
     def taken_by_others(self, change: Transaction, claimed: Keys) -> Mask:
         """Which of these claimed posts another worker has committed in the meantime."""
-        logged, first = change.meta.count("seen_chunks"), change.meta.count("seen_trimmed")
+        first = change.meta.count("seen_trimmed")
+        # Not a counter: after a power cut, some servers replay the start of a commit that they had dropped.
+        logged = first + change.read("LLEN", change.keys.seen)
         if not first <= self._chunks <= logged:
             raise Refused("The log of post ids has moved beyond this worker.")
         if self._chunks < logged:
@@ -92,7 +95,7 @@ class Seen:
         if not len(keys):
             return
         change.write("RPUSH", change.keys.seen, keys.astype("<u8").tobytes())
-        self._chunks = change.add("seen_chunks")
+        self._chunks += 1
         spare = change.add("seen_keys", len(keys)) - self._window
         # Trimming only once a twentieth is spare keeps the extra read out of most commits.
         if spare > self._window // 20:

@@ -6,9 +6,12 @@ import random
 import shutil
 import signal
 import subprocess
+import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -23,7 +26,17 @@ from mumd.state.namespace import prepare
 from mumd.state.seen import Seen
 from mumd.state.store import Line
 from mumd.state.sums import Sums
-from tests.helpers import MUMD, counts_in, flags, open_store, post_counts, status_of, wait_until
+from tests.helpers import (
+    MUMD,
+    counts_in,
+    flags,
+    open_store,
+    post_counts,
+    redis_server,
+    restore,
+    status_of,
+    wait_until,
+)
 
 
 def assert_counted_once(place, posts):
@@ -174,3 +187,18 @@ def test_the_same_seed_gives_the_same_replay(posts_file, tmp_path):
         return found, (tmp_path / f"{name}.csv").read_text()
 
     assert replayed("first") == replayed("second")
+
+
+@pytest.mark.skipif(not shutil.which("redis-server"), reason="redis-server is not installed")
+def test_a_commit_that_a_power_cut_tore_does_no_harm_when_the_server_replays_its_start(model_snapshot, posts):
+    with tempfile.TemporaryDirectory() as folder:
+        running = partial(redis_server, "redis-server", folder, "--appendfsync", "always")
+        with running() as url:
+            restore({"redis": url}, model_snapshot)
+            mumd.replay(posts[:2000], frozen=True, redis=url)
+        (log,) = Path(folder).rglob("*.incr.aof")
+        log.write_bytes(log.read_bytes().rpartition(b"mumd:profiles")[0])
+        for count in (4000, 6000):
+            with running() as url:
+                mumd.replay(posts[:count], frozen=True, redis=url)
+                assert post_counts({"redis": url}) == counts_in(posts[:count])
