@@ -3,6 +3,7 @@
 from mumd.consumers.source import Batch
 
 MOST_AUTHORS = 5000  # a commit holds Redis for 1 to 3 µs for each, and readers wait meanwhile
+_GROWTH = 1.15  # slow, since a young model should not wait a whole large batch for its retraining
 
 
 class BatchSize:
@@ -12,4 +13,4 @@ class BatchSize:
     def follow(self, batch: Batch) -> None:
         if self._most_posts > MOST_AUTHORS and len(batch.posts):
             fitting = MOST_AUTHORS * len(batch.posts) // batch.posts["user"].n_unique()
-            self.posts = min(fitting, 2 * self.posts, self._most_posts)
+            self.posts = min(fitting, int(_GROWTH * self.posts), self._most_posts)

@@ -17,8 +17,8 @@ MOST_GROUPS = 30  # that the elbow looks at
 USERS_A_GROUP = 3
 FITS_REMEMBERED = 60
 _SEARCHED_USERS = 2_000  # the rest move the centres by mini-batches
-_RESTARTS, _RESTART_USERS = 20, 3_000  # restarts are cheap, and matter most, where users are few
-_INERTIA = 1.01  # the groups stay as they were unless a fresh search is this much tighter
+_RESTARTS, _RESTART_USERS = 80, 10_000  # restarts are cheap, and matter most, where users are few
+_INERTIA = 1.002  # the groups stay as they were unless a fresh search is this much tighter
 _SAME_GROUP = 0.3  # shared members over all members, for a group to keep an id
 _TOPICS_SHOWN, _MEMBERS_SHOWN = 3, 10
 _NO_FIT = Part(
@@ -74,7 +74,7 @@ def user_curve(roots: Floats, seed: int) -> Curve:
     """Heterogeneity against the number of groups. `roots` is users × topics, in no order."""
     largest = min(MOST_GROUPS, max(len(roots) // USERS_A_GROUP, 1))
     means, restarts = KMeans(roots[:_SEARCHED_USERS], seed, cosine=False), _restarts(roots)
-    curves = [means.curve(largest, steps=6) for _ in range(restarts // 2)]
+    curves = [means.curve(largest, steps=6) for _ in range(max(restarts // 8, 1))]
     # With few users, one run's luck at each size moves the elbow.
     lowest = np.min([np.interp(curves[0].sizes, one.sizes, one.heterogeneity) for one in curves], 0)
     return replace(curves[0], heterogeneity=lowest)

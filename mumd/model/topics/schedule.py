@@ -49,9 +49,17 @@ class Schedule(Struct):
 
     def restart(self, now: float | None) -> None:
         """After a retraining, whatever came of it."""
-        self.trained_at = self.looked_at = self.posts
+        self.trained_at, self.looked_at = self.posts, self._on_time(self.looked_at)
         self.tokens = self.unknown = 0
         self.trained_time, self.drift, self.due = now, None, None
+
+    @property
+    def _gap(self) -> int:
+        return min(max(self.looked_at, SHORTEST_GAP), LONGEST_GAP)
+
+    def _on_time(self, planned: int) -> int:
+        """A batch overshoots the plan. If that counted, the delay would double with every gap."""
+        return max(planned, self.posts - self._gap // 2)
 
     def _period(self, now: float | None, settings: ModelSettings) -> str | None:
         posts = self.posts - self.trained_at
@@ -63,10 +71,10 @@ class Schedule(Struct):
         return None
 
     def _look(self) -> str | None:
-        if self.posts - self.looked_at < min(max(self.looked_at, SHORTEST_GAP), LONGEST_GAP):
+        if self.posts < self.looked_at + self._gap:
             return None
         unknown = self.unknown / max(self.tokens, 1)
-        self.looked_at, self.tokens, self.unknown = self.posts, 0, 0
+        self.looked_at, self.tokens, self.unknown = self._on_time(self.looked_at + self._gap), 0, 0
         if unknown > self.expected_unknown + UNKNOWN_RISE:
             return f"{unknown:.1%} of words are unknown"
         if self.trained_at < LONGEST_GAP // 2:
