@@ -134,9 +134,11 @@ class Faults:
             assert worker.wait() == 1 and worker.said("--accept-gap"), f"{worker.log} did not name the gap"
         reached, lost = self._it.offsets()[partition], self._it.count("notices:kafka_offsets_lost")
         self._feed.lose(partition, reached, cut)
-        for _ in workers:
-            self._it.add_worker("--accept-gap")
+        accepting = self._it.add_worker("--accept-gap")
         self._it.wait_for(lambda: self._it.count("notices:kafka_offsets_lost") == lost + cut - reached)
+        self._it.stop(accepting)  # as the runbook says, or it would accept the next gap too
+        for _ in workers:
+            self._it.add_worker()
 
     def _any_worker(self):
         self._wait_for_workers()
