@@ -11,7 +11,7 @@ _TRIALS = 12  # candidates for each new centre, of which the best is kept
 _MINI_BATCH = 1_000
 _CORNER, _AFTER_A_CORNER = 4, 3  # a step so many times any later one, with at least so many later ones
 _SLIGHT_FALL = 0.01  # in log heterogeneity; below it, steps differ by luck
-_SHARP = 0.15  # planted clusters give under 0.05, and real posts about 0.5
+_SHARP = 0.08  # planted clusters give under 0.05, and real posts 0.12 to 0.5
 
 
 def unit(vectors: Floats) -> Floats:
@@ -51,27 +51,29 @@ class Curve:
 
     @property
     def elbow(self) -> int:
-        """The size at which the curve lies furthest below the line between its ends, or a later corner.
-
-        With many distinct clusters the curve flattens well before the last of them is found, and then stops.
-        """
-        line = np.interp(self.sizes, self.sizes[[0, -1]], self.heterogeneity[[0, -1]])
-        bend = int(np.argmax(line - self.heterogeneity))
-        falls = -np.diff(np.log(self.heterogeneity + 1e-9)) / np.diff(self.sizes)
-        rows = range(max(bend, 1), len(falls) - _AFTER_A_CORNER)
-        ratios = {row: falls[row - 1] / max(falls[row:].max(), _SLIGHT_FALL) for row in rows}
-        corner = max(ratios, key=ratios.__getitem__, default=bend)
-        return int(self.sizes[corner if ratios.get(corner, 0) > _CORNER else bend])
+        return int(self.sizes[self._corner or self._bend])
 
     @property
     def is_sharp(self) -> bool:
-        """Whether doubling the size gains far less after the elbow than before: seldom so in real text."""
-        rows = [0, int(np.searchsorted(self.sizes, self.elbow)), -1]
-        (fall_before, fall_after), (before, after) = (
-            -np.diff(self.heterogeneity[rows]),
-            np.diff(np.log(self.sizes[rows])),
-        )
-        return bool(fall_after * before < _SHARP * fall_before * after)
+        """Whether there is a corner, or doubling the size gains far less after the bend than before."""
+        rows = [0, self._bend, -1]
+        fall_before, fall_after = -np.diff(self.heterogeneity[rows])
+        before, after = np.diff(np.log(self.sizes[rows]))
+        return bool(self._corner or fall_after * before < _SHARP * fall_before * after)
+
+    @property
+    def _bend(self) -> int:
+        """The row at which the curve lies furthest below the line between its ends."""
+        line = np.interp(self.sizes, self.sizes[[0, -1]], self.heterogeneity[[0, -1]])
+        return int(np.argmax(line - self.heterogeneity))
+
+    @property
+    def _corner(self) -> int | None:
+        """The row whose step down dwarfs every later one. With many clusters, it lies beyond the bend."""
+        falls = -np.diff(np.log(self.heterogeneity + 1e-9)) / np.diff(self.sizes)
+        rows = range(max(self._bend, 1), len(falls) - _AFTER_A_CORNER)
+        ratios = {row: falls[row - 1] / max(falls[row:].max(), _SLIGHT_FALL) for row in rows}
+        return max((row for row in rows if ratios[row] > _CORNER), key=ratios.__getitem__, default=None)
 
     def centres_at(self, size: int) -> Floats:
         return self.centres[int(np.searchsorted(self.sizes, size))]

@@ -19,6 +19,7 @@ _WHOLE_POST = 30  # words on either side, once the commonest are thinned out
 _TOKENS_TO_READ = 5_000_000  # over all epochs: bounds the time of a first training,
 _TOKENS_TO_REREAD = 2_000_000  # and of one that starts from earlier vectors
 _FEWEST_EPOCHS, _MOST_EPOCHS = 3, 20
+_LEAST_READ, _MOST_EPOCHS_EVER = 1_000_000, 150  # on a few hundred posts, 20 epochs leave all words alike
 _FADING = 0.9  # earlier vectors are shrunk, or years of training on would make them huge and rigid
 _TEXTS_SPELLED = 10_000
 _LEAST_COUNT = 0.25  # an unused word fades no further
@@ -105,7 +106,10 @@ def _trained(
         model.wv.vectors[rows >= 0] = _FADING * start.inputs[rows[rows >= 0]]
         model.syn1neg[rows >= 0] = _FADING * start.outputs[rows[rows >= 0]]
     budget, fewest = (_TOKENS_TO_REREAD, 1) if start else (_TOKENS_TO_READ, _FEWEST_EPOCHS)
-    epochs = recipe.epochs or int(np.clip(round(budget / len(corpus.words)), fewest, _MOST_EPOCHS))
+    most = (
+        _MOST_EPOCHS if start else np.clip(_LEAST_READ / len(corpus.words), _MOST_EPOCHS, _MOST_EPOCHS_EVER)
+    )
+    epochs = recipe.epochs or int(np.clip(round(budget / len(corpus.words)), fewest, most))
     model.train(corpus, total_examples=len(corpus.bounds) - 1, epochs=epochs)
     return WordVectors(corpus.spellings, counts, model.wv.vectors, model.syn1neg)
 
