@@ -10,9 +10,12 @@ import statistics
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from bench.tools import MUMD, fresh_server, measure, report, script, server_cpu, spread_over
+
+OTHER_POSTS = 220_000
 
 
 def against_baseline(name, corpus, tools, scratch, runs):
@@ -63,8 +66,27 @@ def small_file(corpus, scratch, runs):
     report("5,000 posts from start to finish, seconds", median=statistics.median(seconds), runs=seconds)
 
 
+def other_texts(corpus, scratch):
+    """Other corpora beside this one, drawn to one size. A number keeps each text from being a copy."""
+
+    def rate(name, *options):
+        posts = pl.read_ndjson(corpus.with_name(f"{name}.jsonl.zst")).select("user", "time", "text")
+        posts = posts[np.arange(OTHER_POSTS) * len(posts) // OTHER_POSTS].with_row_index("id")
+        posts.with_columns(text=pl.format("{} {}", "text", pl.col("id") % 1000)).write_ndjson(
+            scratch / "other"
+        )
+        with fresh_server() as url:
+            place = ["--redis", url, "--snapshots", scratch]
+            run = measure(*MUMD, "replay", scratch / "other", "--frozen", "--json", *place, *options)
+        return round(run.figures["steady_posts_per_s"])
+
+    own = corpus.name.partition(".")[0]
+    report("frozen, by corpus", **{name: rate(name) for name in (own, "authors", "argentina", "japanese")})
+    report("frozen, by batch size", **{str(size): rate(own, "--batch-size", size) for size in (1000, 50)})
+
+
 def main():
-    parts = ["small", "frozen", "users", "default"]
+    parts = ["small", "frozen", "users", "default", "texts"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("tools", type=Path)
@@ -82,6 +104,8 @@ def main():
             against_baseline("the same over a million users", spread, args.tools, scratch, args.runs)
         if "default" in args.only:
             against_textclust(args.corpus, args.tools, scratch)
+        if "texts" in args.only:
+            other_texts(args.corpus, scratch)
 
 
 if __name__ == "__main__":

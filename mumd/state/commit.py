@@ -119,11 +119,11 @@ class Ledger:
             skip("deleted", np.isin(posts["key"].to_numpy(), deleted))
         skip("no_words", posts["wordless"].to_numpy())
         if change.scoring is None:
-            held.hold_waiting(writes, posts.filter(kept))
+            held.hold_waiting(writes, _rows(posts, kept))
             tally.waiting = int(kept.sum())
             return
-        if kept.any():
-            self._hold_for_learning(writes, posts.filter(kept), change.belief)
+        if kept.any() and (self._keeps_sample or change.belief.learner is None):
+            self._hold_for_learning(writes, _rows(posts, kept), change.belief)
         skip("no_known_word", change.scoring.topics[:, 0] == NO_TOPIC)
         tally.scored = int(kept.sum())
         if tally.scored:
@@ -136,7 +136,7 @@ class Ledger:
             held.send_lesson(writes, posts)
 
     def _credit(self, writes: Transaction, posts: pl.DataFrame, scoring: Scoring, kept: Mask) -> None:
-        credited = posts[["user", "handle", "time", "author"]].filter(kept)
+        credited = _rows(posts[["user", "handle", "time", "author"]], kept)
         credit(writes, credited, scoring.topics[kept], scoring.weights[kept])
         if len(rows := np.flatnonzero(scoring.examples & kept)):
             examples = zip(scoring.stories[rows].tolist(), posts["user"].gather(rows), strict=True)
@@ -146,6 +146,10 @@ class Ledger:
             )
         if self._journal:
             _move(writes, [self._journal(posts, scoring, kept)])
+
+
+def _rows(posts: pl.DataFrame, kept: Mask) -> pl.DataFrame:
+    return posts if kept.all() else posts.filter(kept)
 
 
 def check_belief(writes: Transaction, belief: Belief) -> None:
