@@ -138,6 +138,10 @@ def main():
     def anyone(*shape):
         return (dice.integers(options.users, size=shape) + FIRST_ID).astype(str).tolist()
 
+    def known(count):
+        """A few users have no profile, since none of their posts had a word."""
+        return [user for user in anyone(2 * count) if user in profiles][:count]
+
     def command(*words):
         subprocess.run([*MUMD, *words, *place], check=True, capture_output=True)
 
@@ -149,13 +153,13 @@ def main():
             wait_until(lambda: profiles.status().posts.read > before.posts.read)
             timed(profiles, "profile", profiles.get, anyone(5000), pause=0.001)
             timed(profiles, "1000_profiles", profiles.get_many, anyone(100, 1000), pause=0.01)
-            timed(profiles, "profile_command", lambda user: command("profile", user), anyone(10))
+            timed(profiles, "profile_command", lambda user: command("profile", user), known(10))
             timed(profiles, "first_index", lambda _: profiles.build_index(), [None])
-            timed(profiles, "similar", profiles.similar, anyone(200), pause=0.02)
+            timed(profiles, "similar", profiles.similar, known(200), pause=0.02)
             timed(profiles, "similar_of_regulars", profiles.similar, regulars[:200], pause=0.02)
             timed(profiles, "audience", profiles.audience, [topic.id for topic in profiles.topics()])
             timed(profiles, "profile_while_refreshing", profiles.get, anyone(5000), pause=0.001)
-            recall(profiles, Lookup(store), worker, {"anyone": anyone(40), "regulars": regulars[:40]})
+            recall(profiles, Lookup(store), worker, {"anyone": known(40), "regulars": regulars[:40]})
             profiles.close()  # its index would go on refreshing beside the server's
             for name in ("out.parquet", "out.csv"):
                 timed(

@@ -1,6 +1,8 @@
 """What each stage of a frozen replay costs, in microseconds of CPU a post, once there is a model.
 
-python -m bench.stages CORPUS [--batch-size N]
+POLARS_MAX_THREADS=1 python -m bench.stages CORPUS [--batch-size N]
+
+The variable is what `mumd replay` sets for itself.
 """
 
 import argparse

@@ -9,7 +9,7 @@ from mumd.cli.app import AsJson, app, with_settings
 from mumd.cli.output import complain, print_json, print_line
 from mumd.cli.progress import showing_progress
 from mumd.cli.stream import print_status
-from mumd.cli.working import working
+from mumd.cli.working import spare_the_cores, working
 from mumd.settings.inputs import InputSettings
 from mumd.settings.loop import LoopSettings, ReplaySettings, SnapshotSettings
 from mumd.settings.model import ModelSettings
@@ -36,6 +36,7 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Turn files of posts into profiles. Run it again to resume; no post is counted twice."""
+    spare_the_cores()
     from mumd.daemon.api import file_source, run_replay
     from mumd.daemon.job import Job
     from mumd.state.store import Store

@@ -2,7 +2,7 @@
 
 from mumd.cli.app import app, with_settings
 from mumd.cli.progress import showing_progress
-from mumd.cli.working import working
+from mumd.cli.working import spare_the_cores, working
 from mumd.errors import MumdError
 from mumd.settings.collect import BlueskySettings, FollowSettings, XSettings
 from mumd.settings.inputs import InputSettings
@@ -30,6 +30,7 @@ def run(
     x: XSettings,
 ) -> None:
     """Follow a live stream until stopped. Start it again, anywhere, to add a worker."""
+    spare_the_cores()
     from mumd.consumers.source import Source
     from mumd.daemon.job import Job
     from mumd.daemon.monitor import monitoring

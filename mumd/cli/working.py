@@ -1,5 +1,6 @@
 """What surrounds the loop in every command that runs it."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -9,6 +10,11 @@ from mumd.settings.web import ServeSettings
 
 if TYPE_CHECKING:
     from mumd.daemon.job import Job
+
+
+def spare_the_cores() -> None:
+    """Call it before polars is imported. Its threads would only fight the loop's own."""
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")
 
 
 @contextmanager

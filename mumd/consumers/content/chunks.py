@@ -12,7 +12,8 @@ from mumd.consumers.content.compression import DAMAGE, Unpacker
 from mumd.consumers.content.pipe import Pipe
 from mumd.consumers.faults import BadInput
 
-CHUNK_BYTES = 4 * limits.MIB  # enough to hide what polars costs a call
+CHUNK_BYTES = 4 * limits.MIB  # enough to hide what polars costs a call,
+_LONG_LINES, _LONG_LINE = 3, 2000  # but it takes so many times as much where lines have so many bytes
 PATIENCE_S = 0.5  # how long a slow pipe may keep posts waiting
 MAGIC_BYTES = 6
 
@@ -59,13 +60,18 @@ def _gathered(unpacker: Unpacker, stream: object) -> Iterator[tuple[bytes, bool]
                 patience -= stream.wait(patience)
                 paused = patience <= 0
             if paused or not room:
-                yield b"".join(pieces), paused
-                pieces, room, patience, paused = [], CHUNK_BYTES, PATIENCE_S, False
+                yield (data := b"".join(pieces)), paused
+                pieces, room, patience, paused = [], _room_after(data), PATIENCE_S, False
     except DAMAGE as error:
         yield b"".join(pieces), False
         cause = "cut short" if isinstance(error, EOFError) else f"damaged ({error})"
         raise BadInput(f"is {cause}, so only what lies before that point was read") from None
     yield b"".join(pieces), False
+
+
+def _room_after(data: bytes) -> int:
+    lines = data.count(b"\n", 0, 100 * _LONG_LINE)
+    return CHUNK_BYTES * (_LONG_LINES if 0 < lines < 100 else 1)
 
 
 def as_text(chunks: Iterator[Chunk], encoding: str | None) -> Iterator[Chunk]:
