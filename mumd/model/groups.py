@@ -18,7 +18,10 @@ USERS_A_GROUP = 3
 FITS_REMEMBERED = 60
 _SEARCHED_USERS = 2_000  # the rest move the centres by mini-batches
 _RESTARTS, _RESTART_USERS = 80, 10_000  # restarts are cheap, and matter most, where users are few
-_INERTIA = 1.002  # the groups stay as they were unless a fresh search is this much tighter
+# So few can be searched thoroughly. With more, a fresh search is partly luck and must win more clearly.
+_FEW_USERS = 200
+_INERTIA, _INERTIA_OF_FEW = 1.02, 1.002  # the groups stay unless a fresh search is this much tighter,
+_NEAR_THE_ELBOW = 0.8  # and so does their number, if the curve bends at least this much there
 _SAME_GROUP = 0.3  # shared members over all members, for a group to keep an id
 _TOPICS_SHOWN, _MEMBERS_SHOWN = 3, 10
 _NO_FIT = Part(
@@ -50,7 +53,7 @@ def fit_groups(
     order = np.argsort(keys)  # shuffles, and makes the order in which users came irrelevant
     keys, roots = keys[order], np.sqrt(shares[order]).astype(np.float32)
     old_centres = _widened(previous.arrays["centres"], roots.shape[1])
-    wanted = count or group_count(roots, seed)
+    wanted = count or group_count(roots, seed, len(old_centres))
     # An elbow wavers, so a small change in the number waits until two fits in a row ask for it.
     waits = not count and wanted != previous.facts["wanted"] and abs(wanted - len(old_centres)) < wanted / 4
     clusters = cluster_users(roots, len(old_centres) if waits else wanted, seed, old_centres)
@@ -81,13 +84,18 @@ def user_curve(roots: Floats, seed: int) -> Curve:
 
 
 def _restarts(roots: Floats) -> int:
-    return int(np.clip(_RESTART_USERS // len(roots), 2, _RESTARTS))
+    return int(np.clip(_RESTART_USERS * min(_FEW_USERS / len(roots), 1) // len(roots), 2, _RESTARTS))
 
 
-def group_count(roots: Floats, seed: int) -> int:
+def group_count(roots: Floats, seed: int, present: int = 0) -> int:
     """The elbow, or one more if it is blunt: splitting a group misleads less than joining two."""
     curve = user_curve(roots, seed)
-    return curve.elbow if curve.is_sharp else min(curve.elbow + 1, int(curve.sizes[-1]))
+    if curve.is_sharp:
+        return curve.elbow
+    depths = curve.depths
+    if len(roots) > _FEW_USERS and np.interp(present, curve.sizes, depths) > _NEAR_THE_ELBOW * depths.max():
+        return present
+    return min(curve.elbow + 1, int(curve.sizes[-1]))
 
 
 def cluster_users(roots: Floats, count: int | None, seed: int, earlier: Floats | None = None) -> Clusters:
@@ -96,7 +104,8 @@ def cluster_users(roots: Floats, count: int | None, seed: int, earlier: Floats |
     best = min((searched.fit(count) for _ in range(_restarts(roots))), key=lambda fit: fit.distances.sum())
     if earlier is not None and len(earlier) == count:
         kept = searched.refine(earlier, steps=20)
-        if kept.distances.sum() <= _INERTIA * best.distances.sum():
+        inertia = _INERTIA if len(roots) > _FEW_USERS else _INERTIA_OF_FEW
+        if kept.distances.sum() <= inertia * best.distances.sum():
             best = kept
     return best if len(roots) <= _SEARCHED_USERS else KMeans(roots, seed, cosine=False).follow(best.centres)
 

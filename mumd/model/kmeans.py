@@ -62,10 +62,14 @@ class Curve:
         return bool(self._corner or fall_after * before < _SHARP * fall_before * after)
 
     @property
+    def depths(self) -> Floats:
+        """How far the curve lies below the line between its ends, at each size."""
+        line: Floats = np.interp(self.sizes, self.sizes[[0, -1]], self.heterogeneity[[0, -1]])
+        return line - self.heterogeneity
+
+    @property
     def _bend(self) -> int:
-        """The row at which the curve lies furthest below the line between its ends."""
-        line = np.interp(self.sizes, self.sizes[[0, -1]], self.heterogeneity[[0, -1]])
-        return int(np.argmax(line - self.heterogeneity))
+        return int(self.depths.argmax())
 
     @property
     def _corner(self) -> int | None:

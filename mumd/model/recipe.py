@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Recipe:
-    """The defaults are mumd's; docs/topics.md gives the reasons."""
+    """The defaults are mumd's; docs/papers.md gives the reasons."""
 
     # word2vec
     skip_gram: bool = False

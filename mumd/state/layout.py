@@ -1,4 +1,4 @@
-"""The Redis layout, format 1. docs/reading.md describes it for other languages."""
+"""The Redis layout, format 1. docs/layout.md describes it for other languages."""
 
 FORMAT = 1
 DAY = 86_400

@@ -62,3 +62,13 @@ def test_groups_keep_their_ids_and_a_new_one_gets_a_new_id():
     _, after, history = fit(*crowd([*tastes, [6, 7]], 120, 1), part, count=4, seed=5)
     assert ids_by_taste(after) == ids_by_taste(before) | {frozenset({6, 7}): 3}
     assert sum(users for *_, users in history[-1].flows) == 120
+
+
+def test_a_large_crowd_without_clear_groups_keeps_those_that_it_has():
+    random, part, ids = np.random.default_rng(0), None, set()
+    users, odds = [f"user{number}" for number in range(3000)], 1 / np.arange(4, 44)
+    tastes = random.dirichlet(odds, len(users))
+    for _ in range(10):
+        part, groups, _ = fit(users, np.array([random.multinomial(20, own) / 20 for own in tastes]), part)
+        ids.add(frozenset(group.id for group in groups))
+    assert len(ids) == 1
