@@ -18,7 +18,7 @@ import numpy as np
 import polars as pl
 
 import mumd
-from bench.tools import MUMD, report
+from bench.tools import MUMD, Imitations, report
 from mumd.settings.state import StateSettings
 from mumd.state.lookup import Lookup
 from mumd.state.store import Store
@@ -34,14 +34,12 @@ dice = np.random.default_rng(0)
 
 def fill(corpus, folder, users):
     """Replays the users' posts, and writes more of the same to live.jsonl."""
-    texts = pl.read_ndjson(corpus).select("user", "time", "text").sort("user")
-    sizes = texts["user"].rle().struct.field("len").to_numpy().astype(np.int64)
-    models = dice.choice(len(sizes), users, p=sizes / sizes.sum())
+    crowd = Imitations(pl.read_ndjson(corpus))
+    models = dice.choice(len(crowd.sizes), users, p=crowd.sizes / crowd.sizes.sum())
     authors = dice.permutation(np.repeat(np.arange(users), np.minimum(dice.zipf(2, users), MOST_POSTS)))
 
     def posts_by(who):
-        rows = (np.cumsum(sizes) - sizes)[models[who]] + dice.integers(sizes[models[who]])
-        return texts[rows].with_columns(user=pl.Series(who + FIRST_ID).cast(pl.String)).sort("time")
+        return crowd.posts(who + FIRST_ID, models[who], dice)
 
     for start in range(0, len(authors), CHUNK):
         mumd.replay(posts_by(authors[start : start + CHUNK]), state=folder / "state", frozen=True)

@@ -15,7 +15,7 @@ import polars as pl
 from sklearn.metrics import adjusted_mutual_info_score
 
 from bench.quality import GROUP_FIGURES, PROFILE_FIGURES
-from bench.tools import MUMD, measure, report, script
+from bench.tools import MUMD, Imitations, measure, report, script
 
 TWEETS, USERS = 2_600_000, 58_000
 PATCHED = """
@@ -83,16 +83,11 @@ def baseline(args, scratch):
 def write_citizens(data, path):
     """Each made-up user posts texts of one real author, and activity is as skewed as on Twitter."""
     corpora = [pl.read_ndjson(data / f"{name}.jsonl.zst") for name in ("congress", "authors", "argentina")]
-    texts, dice = (
-        pl.concat(c.select("user", "time", "text") for c in corpora).sort("user"),
-        np.random.default_rng(0),
-    )
-    sizes = texts["user"].rle().struct.field("len").to_numpy().astype(np.int64)
-    models, activity = dice.integers(len(sizes), size=USERS), dice.lognormal(0, 1.3, USERS)
+    crowd = Imitations(pl.concat(corpus.select("user", "time", "text") for corpus in corpora))
+    dice = np.random.default_rng(0)
+    models, activity = dice.integers(len(crowd.sizes), size=USERS), dice.lognormal(0, 1.3, USERS)
     users = np.append(np.arange(USERS), dice.choice(USERS, TWEETS - USERS, p=activity / activity.sum()))
-    rows = (np.cumsum(sizes) - sizes)[models[users]] + dice.integers(sizes[models[users]])
-    posts = texts[rows].with_columns(user=pl.Series(users).cast(pl.String)).sort("time")
-    posts.with_row_index("id").write_ndjson(path, compression="zstd")
+    crowd.posts(users, models[users], dice).with_row_index("id").write_ndjson(path, compression="zstd")
 
 
 def citizens(args, scratch):

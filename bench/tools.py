@@ -66,6 +66,19 @@ def spread_over(users, corpus: Path, out: Path):
     return out
 
 
+class Imitations:
+    """Made-up users, each of whom posts the texts of one real author."""
+
+    def __init__(self, posts):
+        self._texts = posts.select("user", "time", "text").sort("user")
+        self.sizes = self._texts["user"].rle().struct.field("len").to_numpy().astype(np.int64)  # by author
+
+    def posts(self, users, authors, dice):
+        """One post for each of these users, drawn from the author beside them."""
+        rows = (np.cumsum(self.sizes) - self.sizes)[authors] + dice.integers(self.sizes[authors])
+        return self._texts[rows].with_columns(user=pl.Series(users).cast(pl.String)).sort("time")
+
+
 def report(name, **figures):
     rounded = {key: round(value, 3) if isinstance(value, float) else value for key, value in figures.items()}
     print(json.dumps({"figure": name} | rounded, ensure_ascii=False), flush=True)

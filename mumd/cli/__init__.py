@@ -10,7 +10,7 @@ from mumd.cli.app import app
 from mumd.cli.output import complain
 from mumd.errors import MumdError
 
-_NEW_OBJECTS_A_COLLECTION = 50_000  # at Python's 700, the collector takes a fifth of the start-up
+_NEW_OBJECTS_A_COLLECTION = 50_000  # at Python's 700, the collector slows imports and scoring
 
 
 def main() -> None:

@@ -122,7 +122,7 @@ class Ledger:
             held.hold_waiting(writes, _rows(posts, kept))
             tally.waiting = int(kept.sum())
             return
-        if kept.any() and (self._keeps_sample or change.belief.learner is None):
+        if kept.any():
             self._hold_for_learning(writes, _rows(posts, kept), change.belief)
         skip("no_known_word", change.scoring.topics[:, 0] == NO_TOPIC)
         tally.scored = int(kept.sum())

@@ -23,10 +23,9 @@ from mumd.state.replies import (
     TopicSummary,
     moment,
 )
-from mumd.state.store import Store, as_dict
+from mumd.state.store import STEP, Store, as_dict
 
 T = TypeVar("T")
-_EVENTS_STEP = 1000
 
 
 def read_view(store: Store, name: str, kind: type[T], missing: T) -> T:
@@ -176,8 +175,9 @@ def _summed(id: int, parts: list[Series]) -> Series:
 def events(store: Store, count: int, kinds: Collection[str] = ()) -> list[Event]:
     found: list[Event] = []
     wanted, before = {kind.encode(errors="replace") for kind in kinds}, b"+"
+    step = STEP if wanted else min(count, STEP)
     while len(found) < count and (
-        page := store.one("XREVRANGE", store.keys.events, before, "-", "COUNT", _EVENTS_STEP)
+        page := store.one("XREVRANGE", store.keys.events, before, "-", "COUNT", step)
     ):
         entries = (as_dict(fields) for _, fields in page)
         found += [

@@ -30,9 +30,7 @@ class Transaction:
         return self._line.ask(command)[0]
 
     def read_fields(self, key: str, fields: Sequence[Value]) -> list[bytes | None]:
-        return (
-            [value for page in self._line.ask(*field_reads(key, fields)) for value in page] if fields else []
-        )
+        return [value for page in self._line.ask(*field_reads(key, fields)) for value in page]
 
     def write(self, *command: Value) -> None:
         """Queue a command. Nothing is sent until the transaction ends without a fault."""

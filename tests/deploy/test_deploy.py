@@ -42,9 +42,9 @@ def test_compose_accepts_its_file_and_publishes_only_on_loopback():
         pytest.skip("Docker Compose is not installed.")
     model = yaml.safe_load(check(*compose, "-f", DEPLOY / "compose.yaml", "config").stdout)
     ports = [port for service in model["services"].values() for port in service.get("ports", [])]
-    assert ports and all(
-        "127.0.0.1" in str(port) for port in ports
-    )  # versions 1 and 2 spell a port differently
+    # Compose 1 spells a port as HOST:PORT:PORT.
+    hosts = {port.partition(":")[0] if isinstance(port, str) else port["host_ip"] for port in ports}
+    assert hosts == {"127.0.0.1"}
 
 
 def test_systemd_accepts_the_unit(tmp_path):

@@ -18,7 +18,6 @@ from mumd.settings.studies import MumSettings, StudySettings
 from mumd.studies.training import train_on_tweets
 from mumd.studies.tweets import Progress, Tweets
 
-PAPER_TOPICS = 22
 MOST_TOPICS = 128
 _SEARCHED_TOPICS = 64  # the curve goes at least this far
 _CURVE_TWEETS = 20_000
@@ -92,8 +91,8 @@ def _by_size(tweets: int) -> int:
 def _choose(curve: Curve, settings: MumSettings, tweets: int) -> tuple[int, str]:
     if settings.topics:
         return settings.topics, "flag"
-    if settings.preset:
-        return PAPER_TOPICS, "preset"
+    if published := recipe_of(settings.preset).topics:
+        return published, "preset"
     if curve.is_sharp or curve.elbow >= _by_size(tweets):
         return curve.elbow, "elbow"
     return _by_size(tweets), "size"
