@@ -1,5 +1,9 @@
+import socket
+import threading
+
 import pytest
 
+from mumd.consumers.kafka.publisher import Publisher
 from mumd.errors import MumdError
 from mumd.settings.kafka import PASSWORD_VARIABLE, KafkaSettings
 from tests.kafka.broker import PASSWORD, USER
@@ -39,6 +43,19 @@ def test_a_wrong_password_is_named_but_never_shown(topic, follow, sasl, monkeypa
     with pytest.raises(MumdError, match="password") as refusal:
         follow(topic, **sasl).read(1)
     assert "not-the-password" not in str(refusal.value) + "".join(capfd.readouterr())
+
+
+def test_a_last_attempt_that_runs_out_of_time_does_not_hide_the_cause():
+    def hang_up_once():
+        connection, _ = listener.accept()
+        with connection:
+            connection.recv(65536)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=hang_up_once, daemon=True).start()
+        settings = KafkaSettings(kafka=f"127.0.0.1:{listener.getsockname()[1]}", topic=["posts"])
+        with pytest.raises(MumdError, match="it hung up"), Publisher(settings) as publisher:
+            publisher.send([])
 
 
 def test_a_broker_that_no_trusted_authority_signed_is_refused(broker, topic, follow):

@@ -24,18 +24,21 @@ _SETTINGS_AT_FAULT = (
 )
 
 
-class _LastConnectionFault(logging.Handler):
-    """kafka-python raises a bare timeout and only logs why. Its other logs may quote messages."""
+class _FirstConnectionFault(logging.Handler):
+    """kafka-python raises a bare timeout and only logs why. Its other logs may quote messages.
+
+    The first attempt tells most: later ones have less and less time, and may just run out of it.
+    """
 
     cause = ""
 
     def emit(self, record: logging.LogRecord) -> None:
         if str(record.msg).startswith("Bootstrap connection") and isinstance(record.args, tuple):
-            self.cause = str(record.args[1]).removeprefix("KafkaConnectionError: ")
+            self.cause = self.cause or str(record.args[1]).removeprefix("KafkaConnectionError: ")
 
 
-_last_fault = _LastConnectionFault()
-logging.getLogger("kafka").addHandler(_last_fault)
+_first_fault = _FirstConnectionFault()
+logging.getLogger("kafka").addHandler(_first_fault)
 logging.getLogger("kafka").propagate = False
 
 
@@ -68,13 +71,14 @@ def _tls_context(settings: BrokerSettings) -> ssl.SSLContext:
 @contextmanager
 def explained(settings: BrokerSettings) -> Iterator[None]:
     """Turn kafka-python's errors into a fault to mend or a fault to wait out."""
+    _first_fault.cause = ""
     try:
         yield
     except _SETTINGS_AT_FAULT as error:
         raise MumdError(f"Kafka at {settings.kafka} refused: {str(error).rstrip('.')}.") from None
     except errors.KafkaError as error:
-        logged, _last_fault.cause = _last_fault.cause, ""
-        cause = (logged if logged and isinstance(error, errors.KafkaTimeoutError) else str(error)).rstrip(".")
+        logged = _first_fault.cause if "Unable to bootstrap" in str(error) else ""
+        cause = (logged or str(error)).rstrip(".")
         if "CERTIFICATE_VERIFY_FAILED" in cause:
             raise MumdError(f"Kafka at {settings.kafka} is not trusted (see --kafka-ca): {cause}.") from None
         if cause == "socket disconnected":
