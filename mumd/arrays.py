@@ -31,6 +31,13 @@ def grown(table: NDArray[Any], rows: int) -> NDArray[Any]:
     return larger
 
 
+def resized(values: NDArray[Any], size: int) -> NDArray[Any]:
+    """A longer copy, whose further items are not set."""
+    longer = np.empty(size, values.dtype)
+    longer[: len(values)] = values
+    return longer
+
+
 def spans(starts: Ints, lengths: Ints) -> Ints:
     """The concatenation of range(start, start + length) for each pair."""
     ends = np.cumsum(lengths, dtype=np.int64)

@@ -50,7 +50,7 @@ Arrival = tuple[Batch, Tokenised | None]  # None if the batch has no posts
 def _tokenised(batch: Batch) -> Tokenised:
     milliseconds = batch.posts["time"].to_physical().to_numpy()
     seconds = pl.Series("time", possible_times(milliseconds.astype(np.float64) / 1000))
-    return Tokenised.of(batch.posts.drop("time").hstack([seconds]))
+    return Tokenised.of(pl.DataFrame(batch.posts.to_dict() | {"time": seconds}))
 
 
 class Arrivals:

@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from mumd.arrays import Bytes, Ints
+from mumd.arrays import Bytes, Ints, resized
 from mumd.model.characters import CHARACTERS, ENTITY_NAMES, ENTITY_POINTS
 from mumd.model.jit import kernel
 
@@ -24,26 +24,18 @@ _signed = cast(Callable[[Any], int], np.int64)
 def fold(data: Bytes, bounds: Ints) -> tuple[Points, Ints]:
     """The folded code points of the texts between `bounds`, and their new bounds."""
     room = len(data) + len(data) // 8 + PADDING * len(bounds) + 4 * _LONGEST_FOLDING
-    new_bounds = np.empty_like(bounds)
+    points, new_bounds, done = np.empty(room, np.uint32), np.zeros_like(bounds), 0
+    strangers = np.empty(np.diff(bounds).max(initial=0), np.int32)
+    tables = (CHARACTERS.fold_starts, CHARACTERS.folds, CHARACTERS.mark_order)
     while True:
-        points = np.empty(room, np.uint32)
-        strangers = np.empty(room, np.int32)
-        count = _fold(
-            data,
-            bounds,
-            CHARACTERS.fold_starts,
-            CHARACTERS.folds,
-            CHARACTERS.mark_order,
-            points,
-            new_bounds,
-            strangers,
-        )
-        if count == 0:
+        count, unknown = _fold(data, bounds[done:], *tables, points, new_bounds[done:], strangers)
+        done += count
+        if done == len(bounds) - 1:
             return points, new_bounds
-        if count < 0:
-            room *= 2
+        if unknown:
+            CHARACTERS.learn(strangers[:unknown])
         else:
-            CHARACTERS.learn(strangers[:count])
+            points = resized(points[: new_bounds[done]], 2 * len(points))
 
 
 @kernel
@@ -80,16 +72,18 @@ def _fold(
     points: Points,
     new_bounds: Ints,
     strangers: Ints,
-) -> int:
-    """Returns how many characters were not in the tables, or -1 if `points` is too small."""
+) -> tuple[int, int]:
+    """Stops at a text that does not fit in `points`, or that has characters which the tables lack.
+
+    Returns how many texts are done, and how many such `strangers` the next one has.
+    """
     one = np.uint64(1)
-    out, unknown = np.uint64(0), 0
-    new_bounds[0] = 0
+    out, unknown = np.uint64(new_bounds[0]), 0
     for row in range(len(bounds) - 1):
         at, end = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
         while True:
             if int(out + end - at) + _LONGEST_FOLDING + PADDING > len(points):
-                return -1
+                return row, 0
             while at < end and data[at] < 128 and data[at] != _AMPERSAND:
                 points[out] = data[at] | (32 * (65 <= data[at] <= 90))
                 at += one
@@ -118,8 +112,10 @@ def _fold(
                 points[place] = part
                 out += one
                 source += 1
+        if unknown:
+            return row, unknown
         for _ in range(PADDING):
             points[out] = 32
             out += one
         new_bounds[row + 1] = out
-    return unknown
+    return len(bounds) - 1, 0

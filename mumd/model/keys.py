@@ -17,11 +17,8 @@ _LONGEST_NUMBER = 19  # digits that always fit in 64 bits
 
 def utf8_of(strings: pl.Series) -> tuple[Bytes, Ints]:
     """All the strings' bytes end to end, and their bounds. A null is empty."""
-    # polars' own join goes through its thread pool, which costs a small batch twenty times as much.
-    each = [string or b"" for string in strings.cast(pl.Binary).to_list()]
-    return np.frombuffer(b"".join(each), np.uint8), bounds_of(
-        np.fromiter(map(len, each), np.int64, len(each))
-    )
+    joined = strings.str.join("").cast(pl.Binary).item()
+    return np.frombuffer(joined, np.uint8), bounds_of(strings.str.len_bytes().fill_null(0).to_numpy())
 
 
 def keys_of(strings: pl.Series) -> Keys:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from mumd.arrays import Bytes, Ints, Keys, bounds_of, spans
+from mumd.arrays import Bytes, Ints, Keys, bounds_of, resized, spans
 from mumd.model.characters import CHARACTERS, DIGIT, EMOJI, FLAG_HALF, JOINER, LETTER, MARK, SPACE, UNSPACED
 from mumd.model.folding import PADDING, Points, fold
 from mumd.model.jit import kernel
@@ -69,11 +69,20 @@ class Tokens:
 
 def tokenise(texts: pl.Series | Sequence[str]) -> Tokens:
     points, text_bounds = fold(*utf8_of(pl.Series(texts, dtype=pl.String)))
-    # Only the pages that tokens reach are ever touched.
-    keys, places = np.empty(text_bounds[-1], np.uint64), np.empty(text_bounds[-1], np.int64)
-    bounds, prints = np.empty_like(text_bounds), np.empty(len(texts), np.uint64)
-    _scan(points, text_bounds, CHARACTERS.kinds, bounds, keys, places, prints)
+    bounds, prints = np.zeros_like(text_bounds), np.empty(len(texts), np.uint64)
+    keys, places, done = np.empty(0, np.uint64), np.empty(0, np.int64), 0
+    while done < len(texts):
+        room = bounds[done] + _room_for(text_bounds[done:])
+        keys, places = resized(keys[: bounds[done]], room), resized(places[: bounds[done]], room)
+        done += _scan(
+            points, text_bounds[done:], CHARACTERS.kinds, bounds[done:], keys, places, prints[done:]
+        )
     return Tokens(bounds, keys[: bounds[-1]], places[: bounds[-1]], points, prints)
+
+
+def _room_for(text_bounds: Ints) -> int:
+    """Enough for most text. Room for the worst case would come as fresh pages, which are slow to touch."""
+    return int((text_bounds[-1] - text_bounds[0]) // 5 + np.diff(text_bounds).max())
 
 
 def word_keys(words: Sequence[str]) -> Keys:
@@ -160,10 +169,13 @@ def _symbol_end(points: Points, kinds: Bytes, start: int) -> int:
 @kernel
 def _scan(
     points: Points, text_bounds: Ints, kinds: Bytes, bounds: Ints, keys: Keys, places: Ints, prints: Keys
-) -> None:
-    count = bounds[0] = 0
+) -> int:
+    """Stops where the next text's tokens might not fit, and returns how many texts are done."""
+    count = bounds[0]
     for row in range(len(prints)):
         at, last, paired_until = text_bounds[row], text_bounds[row + 1] - PADDING, 0
+        if count + last - at > len(keys):
+            return row
         while at < last:
             start, point = at, points[np.uint64(at)]
             kind = kinds[point]
@@ -207,6 +219,7 @@ def _scan(
                 count += 1
         bounds[row + 1] = count
         prints[row] = _print(points, keys, places, bounds[row], count)
+    return len(prints)
 
 
 @kernel

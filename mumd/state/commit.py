@@ -119,25 +119,26 @@ class Ledger:
             skip("deleted", np.isin(posts["key"].to_numpy(), deleted))
         skip("no_words", posts["wordless"].to_numpy())
         if change.scoring is None:
-            held.hold_waiting(writes, _rows(posts, kept))
+            held.hold_waiting(writes, posts.filter(kept))
             tally.waiting = int(kept.sum())
             return
         if kept.any():
-            self._hold_for_learning(writes, _rows(posts, kept), change.belief)
+            self._hold_for_learning(writes, posts, np.flatnonzero(kept), change.belief)
         skip("no_known_word", change.scoring.topics[:, 0] == NO_TOPIC)
         tally.scored = int(kept.sum())
         if tally.scored:
             self._credit(writes, posts, change.scoring, kept)
 
-    def _hold_for_learning(self, writes: Transaction, posts: pl.DataFrame, belief: Belief) -> None:
+    def _hold_for_learning(
+        self, writes: Transaction, posts: pl.DataFrame, rows: Ints, belief: Belief
+    ) -> None:
         if self._keeps_sample:
-            held.hold_sample(writes, posts)
+            held.hold_sample(writes, posts, rows)
         if belief.learner is None:
-            held.send_lesson(writes, posts)
+            held.send_lesson(writes, posts, rows)
 
     def _credit(self, writes: Transaction, posts: pl.DataFrame, scoring: Scoring, kept: Mask) -> None:
-        credited = _rows(posts[["user", "handle", "time", "author"]], kept)
-        credit(writes, credited, scoring.topics[kept], scoring.weights[kept])
+        credit(writes, posts, np.flatnonzero(kept), scoring.topics, scoring.weights)
         if len(rows := np.flatnonzero(scoring.examples & kept)):
             examples = zip(scoring.stories[rows].tolist(), posts["user"].gather(rows), strict=True)
             values = map(msgspec.json.encode, examples)
@@ -146,10 +147,6 @@ class Ledger:
             )
         if self._journal:
             _move(writes, [self._journal(posts, scoring, kept)])
-
-
-def _rows(posts: pl.DataFrame, kept: Mask) -> pl.DataFrame:
-    return posts if kept.all() else posts.filter(kept)
 
 
 def check_belief(writes: Transaction, belief: Belief) -> None:

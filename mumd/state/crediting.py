@@ -14,14 +14,14 @@ REGULAR_POSTS = 5  # with fewer, a profile says too little to shape the groups
 REGULARS = 20_000
 
 
-def credit(change: Transaction, posts: pl.DataFrame, topics: Ints, weights: Floats) -> None:
-    """`topics` and `weights` are posts × few."""
-    authors = posts["author"].to_numpy()
+def credit(change: Transaction, posts: pl.DataFrame, chosen: Ints, topics: Ints, weights: Floats) -> None:
+    """Credits the `chosen` rows. `topics` and `weights` are posts × few."""
+    authors, times = posts["author"].to_numpy()[chosen], posts["time"].to_numpy()[chosen]
+    topics, weights = topics.take(chosen, 0), weights.take(chosen, 0)
     firsts, rows = distinct(authors)
-    users: list[bytes] = posts["user"].gather(firsts).cast(pl.Binary).to_list()
-    times = posts["time"].to_numpy()
+    users: list[bytes] = posts["user"].gather(chosen[firsts]).cast(pl.Binary).to_list()
     before = Sums.unpack(change.read_fields(change.keys.profiles, users))
-    tails = _latest_tails(before, posts["handle"], rows, times)
+    tails = _latest_tails(before, posts["handle"].gather(chosen), rows, times)
     after = add_posts(before, tails, rows, times, topics, weights, float(change.meta.fields["half_life"]))
     change.write_each("HSET", change.keys.profiles, in_turn(users, after.pack()))
     _index_names(change, users, before, after)

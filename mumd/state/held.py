@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from mumd.arrays import Keys, Mask
+from mumd.arrays import Ints, Keys, Mask
 from mumd.model import sample
 from mumd.model.keys import NO_KEY, distinct, keys_of
 from mumd.state.store import Store, as_dict, in_turn
@@ -69,18 +69,15 @@ def release_waiting(change: Transaction, posts: pl.DataFrame) -> Mask:
     )
 
 
-def hold_sample(change: Transaction, posts: pl.DataFrame) -> None:
+def hold_sample(change: Transaction, posts: pl.DataFrame, rows: Ints) -> None:
     # Copies of a viral post would otherwise push everything else out.
-    posts = posts[distinct(posts["print"].to_numpy())[0]]
-    rows, slots = sample.choose(_keys(posts), change.meta.count("scored"))
-    values = _pack(posts)
-    change.write_each(
-        "HSET", change.keys.sample, in_turn(slots.tolist(), [values[row] for row in rows.tolist()])
-    )
+    rows = rows[distinct(posts["print"].to_numpy()[rows])[0]]
+    chosen, slots = sample.choose(_keys(posts)[rows], change.meta.count("scored"))
+    change.write_each("HSET", change.keys.sample, in_turn(slots.tolist(), _pack(posts[rows[chosen]])))
 
 
-def send_lesson(change: Transaction, posts: pl.DataFrame) -> None:
-    lesson = posts.gather_every(-(-len(posts) // LESSON_POSTS))
+def send_lesson(change: Transaction, posts: pl.DataFrame, rows: Ints) -> None:
+    lesson = posts[rows[:: -(-len(rows) // LESSON_POSTS)]]
     change.write("RPUSH", change.keys.lessons, _encode(_pack(lesson)))
     change.write("LTRIM", change.keys.lessons, -_LESSONS, -1)
     change.write("EXPIRE", change.keys.lessons, _LESSON_SECONDS)

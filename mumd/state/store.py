@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
+import hiredis
 import redis
 from redis import exceptions
 from redis.backoff import NoBackoff
@@ -131,6 +132,12 @@ def _sentence(error: Exception) -> str:
     return str(error).split(", with args")[0].rstrip(". ") + "."
 
 
+def _packed(command: Command) -> bytes:
+    """redis-py's own packing first passes each argument through Python."""
+    packed: bytes = hiredis.pack_command(tuple(command))  # type: ignore[arg-type]  # the stub allows only one
+    return packed
+
+
 class Line:
     def __init__(self, store: Store, connection: redis.connection.AbstractConnection) -> None:
         self._store, self._connection = store, connection
@@ -138,7 +145,8 @@ class Line:
     def ask(self, *commands: Command) -> list[Any]:
         connection = self._connection
         with self._store.translating():
-            connection.send_packed_command(connection.pack_commands(map(tuple, commands)))
+            # One send, since each one gives up the GIL and must queue for it again.
+            connection.send_packed_command([b"".join(map(_packed, commands))])
             return [connection.read_response() for _ in commands]
 
     def hang_up(self) -> None:
