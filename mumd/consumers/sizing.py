@@ -2,7 +2,8 @@
 
 from mumd.consumers.source import Batch
 
-MOST_AUTHORS = 5000  # a commit holds Redis for 1 to 3 µs for each, and readers wait meanwhile
+# A commit holds Redis for 1 or 2 µs an author, but for ten times that while Redis rewrites its log.
+MOST_AUTHORS = 2500
 _GROWTH = 1.15  # slow, since a young model should not wait a whole large batch for its retraining
 
 

@@ -9,14 +9,12 @@ from mumd.state.commit import Belief, check_belief
 from mumd.state.crediting import REGULARS
 from mumd.state.lookup import Lookup
 from mumd.state.meta import Meta
-from mumd.state.models import GROUPS_PART, publish
-from mumd.state.packing import unpack_part
+from mumd.state.models import GROUPS_PART, publish, read_part
 from mumd.state.store import Store
 from mumd.state.transaction import transaction
 
 
 def regroup(store: Store, settings: ModelSettings, belief: Belief) -> None:
-    previous = store.one("HGET", store.keys.model, GROUPS_PART)
     table, catalogue = Lookup(store).sample(REGULARS)
     shares = np.zeros((len(table.users), len(catalogue.columns)))
     shares[:, table.topics] = table.lifetime
@@ -24,7 +22,7 @@ def regroup(store: Store, settings: ModelSettings, belief: Belief) -> None:
         table.users,
         shares,
         catalogue.labels,
-        unpack_part(previous) if previous else None,
+        read_part(store, GROUPS_PART),
         settings.groups,
         settings.seed,
         Meta.read(store).number("clock"),

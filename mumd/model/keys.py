@@ -17,8 +17,9 @@ _LONGEST_NUMBER = 19  # digits that always fit in 64 bits
 
 def utf8_of(strings: pl.Series) -> tuple[Bytes, Ints]:
     """All the strings' bytes end to end, and their bounds. A null is empty."""
+    strings = strings.fill_null("") if strings.has_nulls() else strings
     joined = strings.str.join("").cast(pl.Binary).item()
-    return np.frombuffer(joined, np.uint8), bounds_of(strings.str.len_bytes().fill_null(0).to_numpy())
+    return np.frombuffer(joined, np.uint8), bounds_of(strings.str.len_bytes().to_numpy())
 
 
 def keys_of(strings: pl.Series) -> Keys:

@@ -18,11 +18,11 @@ from mumd.state.models import publish, read_model
 from mumd.state.namespace import prepare
 from mumd.state.restoring import reconciled, shares_topics
 from mumd.state.snapshots import manifest_of
-from mumd.state.store import Command, Store, in_turn
+from mumd.state.store import STEP, Command, Store, in_turn
 from mumd.state.tombstones import are_forgotten, bury
 from mumd.state.transaction import lock, transaction, unlock
 
-_LIST_PAGE = 100
+_LIST_PAGE = 20  # an item may be a whole batch of ids
 _PAUSE_MS = 10_000  # renewed for each page
 _SCANS = {"hash": "HSCAN", "set": "SSCAN", "zset": "ZSCAN"}
 
@@ -48,7 +48,7 @@ def _members(store: Store, meta: Meta) -> Iterator[tuple[str, bytes]]:
 
 def _pages(store: Store, key: str, kind: str) -> Iterator[list[Any]]:
     if kind in _SCANS:
-        yield from store.scan(key, _SCANS[kind])
+        yield from store.scan(key, _SCANS[kind], 1 if key == store.keys.model else STEP)
     elif kind == "list":
         for start in range(0, store.one("LLEN", key), _LIST_PAGE):
             yield store.one("LRANGE", key, start, start + _LIST_PAGE - 1)

@@ -21,7 +21,9 @@ def credit(change: Transaction, posts: pl.DataFrame, chosen: Ints, topics: Ints,
     firsts, rows = distinct(authors)
     users: list[bytes] = posts["user"].gather(chosen[firsts]).cast(pl.Binary).to_list()
     before = Sums.unpack(change.read_fields(change.keys.profiles, users))
-    tails = _latest_tails(before, posts["handle"].gather(chosen), rows, times)
+    handles = posts["handle"]
+    is_nameless = handles.null_count() == len(handles)
+    tails = before.tails if is_nameless else _latest_tails(before, handles.gather(chosen), rows, times)
     after = add_posts(before, tails, rows, times, topics, weights, float(change.meta.fields["half_life"]))
     change.write_each("HSET", change.keys.profiles, in_turn(users, after.pack()))
     _index_names(change, users, before, after)
@@ -59,8 +61,6 @@ def add_posts(
 
 def _latest_tails(before: Sums, handles: pl.Series, rows: Ints, times: Floats) -> list[bytes]:
     """A user keeps the handle of their latest post, whichever order the posts came in."""
-    if handles.null_count() == len(handles):
-        return before.tails
     named = np.flatnonzero(handles.is_not_null().to_numpy())
     named = named[np.argsort(np.nan_to_num(times[named]), kind="stable")]
     chosen = np.full(len(before.posts), -1)

@@ -10,6 +10,7 @@ from mumd.model.parts import Part, Publication
 from mumd.model.views import Event, Topic
 from mumd.state.meta import Meta
 from mumd.state.packing import pack_part, unpack_part
+from mumd.state.pieces import store_part, whole_part
 from mumd.state.store import Store
 from mumd.state.transaction import Transaction
 
@@ -20,10 +21,8 @@ decode_topic = msgspec.json.Decoder(Topic).decode
 
 
 def publish(change: Transaction, publication: Publication) -> None:
-    change.write_fields(
-        change.keys.model, {name: pack_part(part) for name, part in publication.parts.items()}
-    )
-    for name in publication.parts:
+    for name, part in publication.parts.items():
+        store_part(change, name, pack_part(part))
         change.add(f"version:{name}")
     change.write_fields(change.keys.views, {k: msgspec.json.encode(v) for k, v in publication.views.items()})
     change.write_fields(change.keys.topics, {t.id: msgspec.json.encode(t) for t in publication.register})
@@ -74,9 +73,22 @@ def read_model(store: Store, known: StoredModel | None = None) -> StoredModel:
         )[-1]
         meta = Meta(reply, store)
         if _stale(meta, versions) <= wanted:
-            parts |= {name: unpack_part(value) for name, value in zip(wanted, values, strict=True) if value}
-            return StoredModel(meta, parts, sorted(map(decode_topic, register), key=lambda topic: topic.id))
+            firsts = {name: value for name, value in zip(wanted, values, strict=True) if value}
+            packed = {name: whole_part(store, meta, name, first) for name, first in firsts.items()}
+            if all(packed.values()):
+                parts |= {name: unpack_part(value) for name, value in packed.items() if value}
+                return StoredModel(meta, parts, sorted(map(decode_topic, register), key=lambda one: one.id))
         wanted |= _stale(meta, versions)
+
+
+def read_part(store: Store, name: str) -> Part | None:
+    while True:
+        asks = ("HGETALL", store.keys.meta), ("HGET", store.keys.model, name)
+        reply, first = store.ask(("MULTI",), *asks, ("EXEC",))[-1]
+        if not first:
+            return None
+        if packed := whole_part(store, Meta(reply, store), name, first):
+            return unpack_part(packed)
 
 
 def _stale(meta: Meta, versions: Mapping[str, int]) -> set[str]:

@@ -100,11 +100,11 @@ class Store:
     def one(self, *command: str | bytes | int | float) -> Any:
         return self.ask(command)[0]
 
-    def scan(self, key: str, command: str = "HSCAN") -> Iterator[list[bytes]]:
+    def scan(self, key: str, command: str = "HSCAN", count: int = STEP) -> Iterator[list[bytes]]:
         """The pages of a hash or set. Redis repeats an entry only if the key shrinks meanwhile."""
         cursor = None
         while cursor != b"0":
-            cursor, page = self.one(command, key, cursor or 0, "COUNT", STEP)
+            cursor, page = self.one(command, key, cursor or 0, "COUNT", count)
             if page:
                 yield page
 

@@ -7,7 +7,7 @@ from mumd.consumers.collectors.follower import Feed, Follower
 from mumd.consumers.collectors.x import FilteredStream
 from mumd.consumers.messages import read_messages
 from mumd.consumers.retained import Retained
-from mumd.consumers.sizing import MOST_AUTHORS
+from mumd.consumers.sizing import BatchSize
 from mumd.consumers.source import Batch, Positions
 from mumd.records import Move
 from mumd.settings.collect import BlueskySettings, FollowSettings, XSettings
@@ -20,7 +20,7 @@ class LiveSource:
     live = True
 
     def __init__(self, feed: Feed, settings: InputSettings, batch_size: int) -> None:
-        self._feed, self._settings, self._batch_size = feed, settings, batch_size
+        self._feed, self._settings, self._size = feed, settings, BatchSize(batch_size)
         self._key = f"{feed.name}:cursor"
         self._follower: Follower | None = None
         self._retained: Retained | None = None
@@ -45,11 +45,12 @@ class LiveSource:
         self._follower = follower = Follower(self._feed, cursor or None)
         read = int(count)
         while True:
-            messages = follower.take(min(self._batch_size, MOST_AUTHORS))
+            messages = follower.take(self._size.posts)
             batch = read_messages(
                 messages, self._settings, self._feed.name, range(read, read + len(messages))
             )
             batch.lag = follower.waiting
+            self._size.follow(batch)
             if messages:
                 read += len(messages)
                 batch.moves = [Move(self._key, position, f"{read} {follower.cursor or ''}")]
