@@ -49,7 +49,7 @@ class Digest:
     def advance(self, block: Block, end: int) -> str:
         """Take in the block's bytes up to `end`, counted from its start."""
         if block.offset + end > self.offset:
-            self._hash.update(memoryview(block.data)[self.offset - block.offset : end])
+            self._hash.update(block.data[self.offset - block.offset : end])
             self.offset = block.offset + end
         return self._hash.hexdigest()
 

@@ -31,5 +31,5 @@ def unfiltered(values: Sequence[bytes], settings: InputSettings) -> Sequence[byt
 def _parcel(values: Sequence[bytes], settings: InputSettings) -> Parcel:
     sizes = np.fromiter(map(len, values), np.intp, len(values))
     ends = np.cumsum(sizes + 1) - 1
-    block = Block(b"\n".join(values), ends - sizes, ends)
+    block = Block(memoryview(b"\n".join(values)), ends - sizes, ends)
     return Parcel(block, JsonReader(settings).read(block), settings, TimeReader(settings.date_order))

@@ -52,5 +52,7 @@ def _line(record: bytes, notes: Notes, author: dict[str, Any]) -> bytes:
         entry = load(record)
         # Archives before 2020 do not wrap their posts.
         post = msgspec.convert(entry.get("tweet", entry), Tweet).post()
-        record = msgspec.json.encode(Owned(post._replace(text=notes.whole_text(post), **author)))
+        record = msgspec.json.encode(
+            Owned(msgspec.structs.replace(post, text=notes.whole_text(post), **author))
+        )
     return record.replace(b"\n", b" ") + b"\n"

@@ -22,7 +22,7 @@ Finder = Callable[[bytes, Offsets, bool], tuple[Offsets, Offsets, int]]
 class Block:
     """Consecutive blocks hold every byte of the content, also what lies between records."""
 
-    data: bytes
+    data: memoryview
     starts: Offsets
     ends: Offsets
     offset: int = 0  # of `data` in the content
@@ -37,11 +37,16 @@ class Block:
         return len(self.starts)
 
     def record(self, index: int) -> bytes:
-        return self.oversized or self.data[self.starts[index] : self.ends[index]]
+        return self.oversized or self.data[self.starts[index] : self.ends[index]].tobytes()
 
-    def records(self) -> list[bytes]:
+    def records(self) -> Iterator[bytes]:
+        """One at a time, so that each is still in the cache when it is parsed."""
         spans = zip(self.starts.tolist(), self.ends.tolist(), strict=True)
-        return [self.data[start:end] for start, end in spans]
+        return (self.data[start:end].tobytes() for start, end in spans)
+
+    def joined(self) -> bytes:
+        """All the records, with what lies between them."""
+        return self.data[self.starts[0] : self.ends[-1]].tobytes()
 
     def line_of(self, index: int) -> int:
         return self.line + (0 if self.breaks is None else int(self.breaks.searchsorted(self.starts[index])))
@@ -58,6 +63,15 @@ class Block:
 
 def positions_of(data: bytes, byte: bytes) -> Offsets:
     return np.flatnonzero(np.frombuffer(data, np.uint8) == ord(byte))
+
+
+def _line_feeds(data: bytes) -> Offsets:
+    """They are far apart, and `find` leaps between them faster than NumPy looks at every byte."""
+    found, at = [], data.find(b"\n")
+    while at >= 0:
+        found.append(at)
+        at = data.find(b"\n", at + 1)
+    return np.array(found, np.intp)
 
 
 def find_lines(data: bytes, breaks: Offsets, last: bool) -> tuple[Offsets, Offsets, int]:
@@ -93,7 +107,7 @@ class Splitter:
             yield replace(self._take_record(len(self._held)), unfinished=True)
 
     def _whole_records(self, chunk: Chunk, last: bool = False) -> Block:
-        breaks = positions_of(self._held, b"\n")
+        breaks = _line_feeds(self._held)
         starts, ends, size = self._find(self._held, breaks, last)
         shares, self._share = (self._share, chunk.share), chunk.share
         block = self._take(size, starts, ends, breaks[: breaks.searchsorted(size)])
@@ -110,8 +124,9 @@ class Splitter:
         return replace(self._take(size, np.array([0]), np.array([size])), oversized=opening)
 
     def _take(self, size: int, starts: Offsets, ends: Offsets, breaks: Offsets | None = None) -> Block:
-        data, self._held = self._held[:size], self._held[size:]
+        lines = self._held.count(b"\n", 0, size) if breaks is None else len(breaks)
+        data, self._held = memoryview(self._held)[:size], self._held[size:]
         block = Block(data, starts, ends, self._offset, self._line, breaks, (self._share, self._share))
         self._offset += size
-        self._line += data.count(b"\n") if breaks is None else len(breaks)
+        self._line += lines
         return block

@@ -8,7 +8,7 @@ import msgspec
 import polars as pl
 
 
-class Post(NamedTuple):
+class Post(msgspec.Struct, gc=False, array_like=True):
     id: str | None
     user: str | None
     handle: str | None

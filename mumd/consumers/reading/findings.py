@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 import polars as pl
 
 from mumd.consumers.faults import BadRecord
 from mumd.consumers.formats.base import Notice, Post, Skip
 
-ROW_SCHEMA = pl.Schema({**dict.fromkeys(Post._fields, pl.String), "retweet": pl.Boolean})
+ROW_SCHEMA = pl.Schema({**dict.fromkeys(Post.__struct_fields__, pl.String), "retweet": pl.Boolean})
 
 
 def indexed(rows: pl.DataFrame, indices: Iterable[int]) -> pl.DataFrame:
@@ -45,8 +46,11 @@ class Findings:
         """Every post, in the order of the records."""
         if len(self.tables) == 1 and not self._posts:
             return self.tables[0]
-        columns = list(map(list, zip(*self._posts, strict=True))) or None
-        singles = indexed(pl.DataFrame(columns, ROW_SCHEMA, orient="col"), self._post_records)
+        columns = [
+            pl.Series(name, list(map(attrgetter(name), self._posts)), kind)
+            for name, kind in ROW_SCHEMA.items()
+        ]
+        singles = indexed(pl.DataFrame(columns), self._post_records)
         if not self.tables:
             return singles
         return pl.concat([singles, *self.tables]).sort("record", maintain_order=True)

@@ -63,8 +63,8 @@ class JsonReader:
 
     def _read_table(self, block: Block, flat: FlatLayout, findings: Findings) -> list[int]:
         """Returns the records that may be of another layout, and need a look of their own."""
-        rows = flat.read(block.data[block.starts[0] : block.ends[-1]], len(block))
-        rows = indexed(flat.read_any(block.records()) if rows is None else rows, np.arange(len(block)))
+        rows = flat.read(block.joined(), len(block))
+        rows = indexed(flat.read_any([*block.records()]) if rows is None else rows, np.arange(len(block)))
         odd = rows.select(flat.doubts()).to_series()
         findings.tables.append(rows.filter(~odd) if odd.any() else rows)
         self.formats[flat.layout.describe()] = None

@@ -34,7 +34,7 @@ class TableReader:
         return np.concatenate(([0], ends))[:-1], ends, int(ends.max(initial=0))
 
     def read(self, block: Block) -> Findings:
-        data = block.data[block.starts[0] : block.ends[-1]]
+        data = block.joined()
         masked, quotes = self._quoting.masked(data, last=True, whole=not block.unfinished)
         if block.unfinished and not self._is_whole_row(masked, quotes):
             return Findings(faults=[(0, _UNFINISHED)])
