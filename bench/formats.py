@@ -118,16 +118,20 @@ def read_alone(path):
 
 def reading(name, posts, samples, path):
     command = [sys.executable, "-c", f"from bench.formats import read_alone; read_alone({str(path)!r})"]
-    write(name, posts.head(len(posts) // 10), samples, path)
+    # Either way the small input fills a reader's buffers, and the large one fits on a disk.
+    many = pl.concat([posts] * 10) if name in TABLES else posts
+    write(name, many.head(len(many) // 10), samples, path)
     small = measure(*command).figures
-    write(name, posts, samples, path)
+    write(name, many, samples, path)
     large = measure(*command).figures
     report(
         f"reading {name}",
         **large,
         peak_mb_at_a_tenth=small["peak_mb"],
-        bytes_a_post=path.stat().st_size // len(posts),
+        bytes_a_post=path.stat().st_size // len(many),
     )
+    if many is not posts:
+        write(name, posts, samples, path)
 
 
 def replay_rate(path, scratch):

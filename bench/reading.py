@@ -105,7 +105,9 @@ def dashboard(profiles, place, user):
         chromium() as browser,
     ):
         url, page = server.stderr.readline().split(" is at ")[1].split()[0], browser.new_page()
-        timed(profiles, "dashboard_first_load", lambda view: visit(page, url, view), ["#/"])
+        visit(page, url, "#/")
+        text_ms, charts_ms = page.evaluate(FIRST_LOAD)
+        report("dashboard_first_load", text_ms=text_ms, charts_ms=charts_ms)
         visit(page, url, "#/users")  # the server builds its index as it starts
         for view in ["", *views, f"users/{user}"]:
             away = "#/users" if view != "users" else "#/stories"
@@ -113,6 +115,11 @@ def dashboard(profiles, place, user):
             report(f"dashboard #/{view}", median_ms=float(np.median(seconds)), most_ms=float(max(seconds)))
 
 
+# The page asks for plotly once its text is in place.
+FIRST_LOAD = """[
+  performance.getEntriesByType("resource").find(({ name }) => name.endsWith("plotly.js")).startTime,
+  performance.now(),
+]"""
 # From the click to the frame after the view is drawn.
 TIME_VIEW = """view => new Promise(done => {
   const started = performance.now(), main = document.querySelector("main");

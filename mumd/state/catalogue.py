@@ -11,7 +11,7 @@ from mumd.errors import MumdError
 from mumd.model.views import Group, Topic
 from mumd.state.replies import Profile, TopicShare, moment
 from mumd.state.store import Store, as_dict
-from mumd.state.sums import Sums, unpad
+from mumd.state.sums import Sums
 
 NO_GROUP = -1
 
@@ -96,23 +96,24 @@ class Catalogue:
                 return shares
         raise Unknown(f"There is no group {group}.")
 
+    def shares(self, sums: Sums, *amounts: Floats) -> tuple[Ints, Ints, Sequence[Floats]]:
+        """Each entry's row and column, and its share of its row by each of these amounts."""
+        known = sums.topics < len(self.columns)  # a topic may be born during a long walk
+        rows, kept = sums.rows[known], [each[known] for each in amounts]
+        shares = [each / np.maximum(np.bincount(rows, each), np.finfo(float).tiny)[rows] for each in kept]
+        return rows, self.columns[sums.topics[known]], shares
+
     def table(self, users: list[str], values: Sequence[bytes]) -> ProfileTable:
         sums, shape = Sums.unpack(values), (len(users), len(self.topics))
-        known = sums.topics < len(self.columns)  # a topic may be born during a long walk
-        rows = sums.rows.astype(np.int64)[known]
-        cells = rows * shape[1] + self.columns[sums.topics[known]]
-
-        def shares(amounts: Floats) -> Floats:
-            totals = np.maximum(np.bincount(rows, amounts, shape[0]), np.finfo(float).tiny)
-            return (
-                np.bincount(cells, amounts / totals[rows], shape[0] * shape[1]).astype(float).reshape(shape)
-            )
-
-        lifetime = shares(sums.lifetime[known])
-        handles = [unpad(tail).decode() if tail else None for tail in sums.tails]
+        rows, columns, shares = self.shares(sums, sums.lifetime, sums.recent)
+        cells = rows.astype(np.int64) * shape[1] + columns
+        lifetime, recent = (
+            np.bincount(cells, each, shape[0] * shape[1]).astype(float, copy=False).reshape(shape)
+            for each in shares
+        )
         groups = self.nearest_groups(lifetime)
         return ProfileTable(
-            users, handles, sums.posts, sums.latest, self.topics, lifetime, shares(sums.recent[known]), groups
+            users, sums.handles, sums.posts, sums.latest, self.topics, lifetime, recent, groups
         )
 
     def nearest_groups(self, lifetime: Floats) -> Ints:

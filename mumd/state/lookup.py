@@ -10,6 +10,8 @@ from mumd.state.store import STEP, Command, Store, as_dict, field_reads
 _TABLE_ROWS = 10_000
 _FEWEST_REGULARS = 20  # below this, thin profiles are better than none
 
+Page = tuple[list[str], list[bytes]]
+
 
 class Lookup:
     def __init__(self, store: Store) -> None:
@@ -76,10 +78,14 @@ class Lookup:
         return [value for page in pages for value in page], version
 
     def walk(self, catalogue: Catalogue) -> Iterator[ProfileTable]:
-        """Every profile, some thousands at a time, over the topics that the catalogue has."""
+        """Every profile, over the topics that the catalogue has."""
+        return itertools.starmap(catalogue.table, self.pages())
+
+    def pages(self) -> Iterator[Page]:
+        """Every user and their packed profile, some thousands at a time."""
         gathered: dict[bytes, bytes] = {}
         for page in itertools.chain(self.store.scan(self.store.keys.profiles), [None]):
             gathered.update(as_dict(page or []))
             if len(gathered) >= _TABLE_ROWS or (gathered and page is None):
                 users = sorted(gathered)  # so that a small state always comes out in the same order
-                yield catalogue.table([user.decode() for user in users], list(map(gathered.pop, users)))
+                yield [user.decode() for user in users], list(map(gathered.pop, users))

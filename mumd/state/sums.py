@@ -41,6 +41,10 @@ class Sums:
         """The user of each entry."""
         return np.repeat(np.arange(len(self.posts), dtype=np.int32), self.lengths)
 
+    @property
+    def handles(self) -> list[str | None]:
+        return [unpad(tail).decode() if tail else None for tail in self.tails]
+
     @classmethod
     def unpack(cls, values: Sequence[bytes | None]) -> "Sums":
         """A missing value is a user with no posts."""

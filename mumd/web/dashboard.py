@@ -9,7 +9,7 @@ _VIEWS = {"": "Overview", "topics": "Topics", "stories": "Stories", "groups": "G
 def scripts_with(source: str) -> list[str]:
     """`source` is the script that fetches answers."""
     parts = ["charts.js", "pieces.js", "history.js", "stream.js", "subjects.js", "people.js"]
-    return ["plotly.js", *parts, source, "dashboard.js"]
+    return [*parts, source, "dashboard.js"]
 
 
 def frame() -> Html:

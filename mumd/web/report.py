@@ -36,7 +36,7 @@ def report(profiles: Profiles, users: int) -> str:
         "users": _user_pages(profiles, listed, users),
     }
     body = Html(frame() + data(answers, id="answers"))
-    return self_contained("mumd report", body, STYLES, scripts_with("stored.js"))
+    return self_contained("mumd report", body, STYLES, ["plotly.js", *scripts_with("stored.js")])
 
 
 def _user_pages(profiles: Profiles, listed: list[list[str]], count: int) -> list[dict[str, object]]:

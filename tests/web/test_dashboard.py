@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 import mumd
 from mumd.state.embedded import server_binary
-from tests.helpers import flags, redis_server
+from tests.helpers import flags, redis_server, wait_until
 from tests.helpers import mumd as run_mumd
 from tests.web.browser import visit
 from tests.web.conftest import ODD_NAMES, served
@@ -68,6 +68,17 @@ def test_a_user_is_found_by_keyboard_alone(page, url):
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(page.locator("main")).to_contain_text("Typical members")
+
+
+def test_the_text_of_a_view_does_not_wait_for_the_charts(page, url):
+    held = []
+    page.route("**/plotly.js", lambda route: held.append(route))
+    page.goto(url, wait_until="domcontentloaded")
+    wait_until(lambda: page.evaluate("true") and held)  # the call lets Playwright run the route
+    expect(page.locator("main")).to_contain_text("Latest events")
+    assert not page.locator(".plot-container").count()
+    held[0].continue_()
+    expect(page.locator(".plot-container")).to_be_visible()
 
 
 def test_an_unknown_user_gets_a_sentence(page, url):

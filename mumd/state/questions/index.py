@@ -3,6 +3,7 @@
 It only proposes candidates, whose profiles are then read afresh.
 """
 
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,9 +12,12 @@ import numpy as np
 from scipy import sparse
 
 from mumd.arrays import Floats, Ints, Mask
-from mumd.state.catalogue import Catalogue, ProfileTable
+from mumd.state.catalogue import Catalogue
+from mumd.state.lookup import Page
+from mumd.state.sums import Sums
 
 _TEXT = np.dtypes.StringDType()  # 16 bytes a name, and nothing for Python's collector to walk
+_BLOCK = 256
 
 
 @dataclass(frozen=True)
@@ -25,8 +29,8 @@ class UserIndex:
     roots: sparse.csc_array  # users × topics: square roots of lifetime shares
 
     @classmethod
-    def of(cls, catalogue: Catalogue, tables: Iterable[ProfileTable]) -> Self:
-        pieces = [_piece(catalogue.table([], [])), *map(_piece, tables)]
+    def of(cls, catalogue: Catalogue, pages: Iterable[Page]) -> Self:
+        pieces = [_piece(catalogue, *page) for page in itertools.chain([([], [])], pages)]
         users, names, posts, roots = zip(*pieces, strict=True)
         columns = sparse.vstack(roots, format="csr").tocsc()
         return cls(
@@ -53,13 +57,22 @@ class UserIndex:
 
     def best(self, scores: Floats, count: int) -> list[str]:
         """The users with the highest scores above zero. In a tie, the one with more posts wins."""
-        floor = np.partition(scores, -count)[-count] if count < len(scores) else 0
+        # The highest of each block give a floor, which spares ranking everyone.
+        tops = np.maximum.reduceat(scores, np.arange(0, len(scores), _BLOCK))
+        floor = np.sort(tops)[-count] if count < len(tops) else 0
         rows = np.flatnonzero(scores >= floor if floor > 0 else scores > 0)
+        if count < len(rows):
+            rows = rows[scores[rows] >= np.partition(scores[rows], -count)[-count]]
         users: list[str] = self.users[rows[np.lexsort((-self.posts[rows], -scores[rows]))[:count]]].tolist()
         return users
 
 
-def _piece(table: ProfileTable) -> tuple[Any, Any, Ints, sparse.csr_array]:
-    names = [name.lower() for name in table.names]
-    roots = sparse.csr_array(np.sqrt(table.lifetime, dtype=np.float32))
-    return np.array(table.users, _TEXT), np.array(names, _TEXT), table.posts.astype(np.uint32), roots
+def _piece(
+    catalogue: Catalogue, users: list[str], values: list[bytes]
+) -> tuple[Any, Any, Ints, sparse.csr_array]:
+    sums = Sums.unpack(values)
+    rows, columns, (shares,) = catalogue.shares(sums, sums.lifetime)
+    places, shape = (rows.astype(np.int32), columns.astype(np.int32)), (len(users), len(catalogue.topics))
+    roots = sparse.csr_array((shares.astype(np.float32), places), shape).sqrt()
+    names = [(handle or user).lower() for user, handle in zip(users, sums.handles, strict=True)]
+    return np.array(users, _TEXT), np.array(names, _TEXT), sums.posts.astype(np.uint32), roots

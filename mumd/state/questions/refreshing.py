@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from mumd.errors import MumdError, Unavailable
-from mumd.state.catalogue import ProfileTable
-from mumd.state.lookup import Lookup
+from mumd.state.lookup import Lookup, Page
 from mumd.state.questions.index import UserIndex
 
 _ALWAYS_FRESH = 3000  # users; indexing so few takes about as long as a question to a million
@@ -83,14 +82,14 @@ class FreshIndex:
 
     def _build(self, rest: float) -> _Built:
         version, catalogue = self._version(), self._lookup.catalogue()
-        index = UserIndex.of(catalogue, self._paced(self._lookup.walk(catalogue), rest))
+        index = UserIndex.of(catalogue, self._paced(self._lookup.pages(), rest))
         self._built = _Built(version, index, time.monotonic())
         return self._built
 
-    def _paced(self, tables: Iterator[ProfileTable], rest: float) -> Iterator[ProfileTable]:
+    def _paced(self, pages: Iterator[Page], rest: float) -> Iterator[Page]:
         started = time.monotonic()
-        for table in tables:
-            yield table
+        for page in pages:
+            yield page
             self._awaited.wait(rest * (time.monotonic() - started))
             if self._closed.is_set():
                 raise Unavailable("The reader was closed.")

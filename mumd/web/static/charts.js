@@ -5,6 +5,7 @@ const PALETTE = [
   "#2f6fde", "#f08a24", "#1fa187", "#d9486a", "#8a63d2", "#d4b016", "#39a9db", "#a2653e", "#e27fc4", "#6aa636",
   "#27408b", "#b8480f", "#7fcdbb", "#8e244d", "#b9a3ee", "#7a7412", "#9cc7f5", "#f4b894", "#0b6651", "#b5d77a",
 ];
+const CHART_HEIGHT = 360;
 const ENTITIES = { "&": "&amp;", "<": "&lt;", ">": "&gt;" };
 
 const themeColour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
@@ -41,7 +42,7 @@ function drawChart(node, traces, layout) {
   const heatmap = [{ autocolorscale: true, colorbar: { thickness: 12, outlinewidth: 0 } }];
   const template = { layout: chartTheme(), data: { heatmap } };
   // uirevision keeps the reader's zoom when new data arrives.
-  const themed = { height: 360, ...asText(layout), template, uirevision: true };
+  const themed = { height: CHART_HEIGHT, ...asText(layout), template, uirevision: true };
   node.style.height = `${themed.height}px`;
   const options = { responsive: true, displayModeBar: false, showTips: false };
   return Plotly.react(node, asText(traces), themed, options);

@@ -70,6 +70,7 @@ function morph(parent, wanted) {
 const plots = new Set();
 
 async function drawCharts() {
+  if (main.querySelector(".chart") && !(await source.canDraw())) return;
   for (const plot of plots) if (!plot.isConnected && plots.delete(plot)) Plotly.purge(plot);
   for (const plot of main.querySelectorAll(".chart")) {
     const [wanted, isNew] = [JSON.stringify(plot.figure), !plots.has(plot)];
@@ -94,7 +95,7 @@ async function show({ arriving = false } = {}) {
     morph(main, nodes.filter(Boolean));
     if (arriving) arrive();
     await drawCharts();
-    main.dataset.shown = location.hash;
+    if (turn === latestTurn) main.dataset.shown = location.hash;
   } finally {
     if (turn === latestTurn && !source.made) poll(Math.max(POLL_MS, REST * (performance.now() - started)));
   }

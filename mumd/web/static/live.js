@@ -18,8 +18,16 @@ async function ask(path, parameters = {}) {
 // A browser takes "." and ".." for folders, however they are encoded. The API ignores the @.
 const userPath = (user) => `users/${/^\.\.?$/.test(user) ? "@" : ""}${encodeURIComponent(user)}`;
 
+// plotly takes a second to start, so it waits until a view's text is on the screen. False if it did not come.
+let plotlyLoad;
+const loadPlotly = () => (plotlyLoad ??= new Promise((done) => {
+  const onerror = () => { plotlyLoad = null; done(false); };
+  document.head.append(Object.assign(document.createElement("script"), { src: "static/plotly.js", onload: () => done(true), onerror }));
+}));
+
 const source = {
   made: null,
+  canDraw: loadPlotly,
   hasPage: () => true,
   status: () => ask("status"),
   topics: () => ask("topics", { merged: true }),

@@ -80,5 +80,6 @@ function table(rows, cells, ifEmpty) {
 // It is drawn once it is in the page. A point's customdata, if any, is the address that a click opens.
 function chart(caption, traces, layout) {
   const plot = h("div.chart", { figure: { traces, layout }, role: "img", ariaLabel: caption });
+  plot.style.height = `${layout.height ?? CHART_HEIGHT}px`; // so that nothing jumps when it is drawn
   return h("figure", plot, h("figcaption", caption));
 }

@@ -13,6 +13,7 @@ const partnersOf = (topic) => answers.associations.filter((pair) => [pair.topic,
 
 const source = {
   made: answers.made,
+  canDraw: () => true,
   hasPage: (user) => userPages.has(user),
   status: () => answers.status,
   topics: () => answers.topics,
