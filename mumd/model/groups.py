@@ -53,10 +53,8 @@ def fit_groups(
     order = np.argsort(keys)  # shuffles, and makes the order in which users came irrelevant
     keys, roots = keys[order], np.sqrt(shares[order]).astype(np.float32)
     old_centres = _widened(previous.arrays["centres"], roots.shape[1])
-    wanted = count or group_count(roots, seed, len(old_centres))
-    # An elbow wavers, so a small change in the number waits until two fits in a row ask for it.
-    waits = not count and wanted != previous.facts["wanted"] and abs(wanted - len(old_centres)) < wanted / 4
-    clusters = cluster_users(roots, len(old_centres) if waits else wanted, seed, old_centres)
+    wanted, count = (count, count) if count else _next_count(roots, seed, previous)
+    clusters = cluster_users(roots, count, seed, old_centres)
     ids = _ids(clusters, roots, old_centres, previous)
     memberships = ids[clusters.labels]
     history = [*history, _regrouping(previous, keys, memberships, now)][-FITS_REMEMBERED:]
@@ -87,20 +85,25 @@ def _restarts(roots: Floats) -> int:
     return int(np.clip(_RESTART_USERS * min(_FEW_USERS / len(roots), 1) // len(roots), 2, _RESTARTS))
 
 
-def group_count(roots: Floats, seed: int, present: int = 0) -> int:
+def group_count(curve: Curve) -> int:
     """The elbow, or one more if it is blunt: splitting a group misleads less than joining two."""
-    curve = user_curve(roots, seed)
-    if curve.is_sharp:
-        return curve.elbow
-    depths = curve.depths
-    if len(roots) > _FEW_USERS and np.interp(present, curve.sizes, depths) > _NEAR_THE_ELBOW * depths.max():
-        return present
-    return min(curve.elbow + 1, int(curve.sizes[-1]))
+    return curve.elbow if curve.is_sharp else min(curve.elbow + 1, int(curve.sizes[-1]))
 
 
-def cluster_users(roots: Floats, count: int | None, seed: int, earlier: Floats | None = None) -> Clusters:
-    """Into `count` groups, or as many as the data shows. Keeps to the `earlier` centres if they still fit."""
-    searched, count = KMeans(roots[:_SEARCHED_USERS], seed, cosine=False), count or group_count(roots, seed)
+def _next_count(roots: Floats, seed: int, previous: Part) -> tuple[int, int]:
+    """The number that this fit asks for, and the number that it gets. An elbow wavers from fit to fit."""
+    curve, present = user_curve(roots, seed), len(previous.arrays["centres"])
+    wanted, depths = group_count(curve), curve.depths
+    still_fits = np.interp(present, curve.sizes, depths) > _NEAR_THE_ELBOW * depths.max()
+    if still_fits and len(roots) > _FEW_USERS and not curve.is_sharp:
+        return present, present
+    is_heeded = wanted == previous.facts["wanted"] or abs(wanted - present) >= wanted / 4
+    return wanted, wanted if is_heeded else present
+
+
+def cluster_users(roots: Floats, count: int, seed: int, earlier: Floats | None = None) -> Clusters:
+    """Keeps to the `earlier` centres if they still fit."""
+    searched = KMeans(roots[:_SEARCHED_USERS], seed, cosine=False)
     best = min((searched.fit(count) for _ in range(_restarts(roots))), key=lambda fit: fit.distances.sum())
     if earlier is not None and len(earlier) == count:
         kept = searched.refine(earlier, steps=20)

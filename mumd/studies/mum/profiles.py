@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mumd.arrays import Floats, Ints, Mask
-from mumd.model.groups import cluster_users, user_curve
+from mumd.model.groups import cluster_users, group_count, user_curve
 from mumd.model.kmeans import Curve, KMeans, sums_by
 from mumd.model.lexicon import Posts
 from mumd.model.scores import NO_TOPIC
@@ -93,7 +93,9 @@ def find_groups(profiles: Profiles, count: int | None, published: bool, seed: in
     if published or len(shaping) < _FEWEST_REGULARS:
         shaping = np.flatnonzero(profiles.tweets)
     sample = points[np.random.default_rng(seed).permutation(shaping)]
-    clusters = KMeans(points, seed, cosine=False).assign(cluster_users(sample, count, seed).centres)
+    curve = user_curve(sample, seed)
+    centres = cluster_users(sample, count or group_count(curve), seed).centres
+    clusters = KMeans(points, seed, cosine=False).assign(centres)
     members, profiled = np.full(len(points), NO_GROUP), profiles.tweets > 0
     members[profiled] = by_size(clusters.labels[profiled])
-    return Groups(user_curve(sample, seed), members, clusters.distances)
+    return Groups(curve, members, clusters.distances)
