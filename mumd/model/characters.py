@@ -9,13 +9,12 @@ import numpy as np
 from mumd.arrays import Ints
 
 # Kinds, ordered so that a range test finds what may continue a word.
-UNKNOWN, SPACE, PUNCTUATION, EMOJI, FLAG_HALF, JOINER, UNSPACED, MARK, DIGIT, LETTER = range(10)
+UNKNOWN, SPACE, PUNCTUATION, EMOJI, FLAG_HALF, JOINER, UNSPACED, KATAKANA, MARK, DIGIT, LETTER = range(11)
 
 _CODE_POINTS = 0x110000
 _UNSPACED_SCRIPTS = (
     "CJK ",
     "HIRAGANA",
-    "KATAKANA",
     "IDEOGRAPHIC",
     "BOPOMOFO",
     "THAI ",
@@ -55,7 +54,14 @@ def kind_of(character: str) -> int:
     if 0x1F000 <= point <= 0x1FAFF or (category == "So" and point >= 0x2300 and not 0x2500 <= point < 0x2600):
         return EMOJI
     if category[0] == "L" or category == "Nl" or character == "_":
-        return UNSPACED if unicodedata.name(character, "").startswith(_UNSPACED_SCRIPTS) else LETTER
+        name = unicodedata.name(character, "")
+        return (
+            KATAKANA
+            if name.startswith("KATAKANA")
+            else UNSPACED
+            if name.startswith(_UNSPACED_SCRIPTS)
+            else LETTER
+        )
     return {"M": MARK, "N": DIGIT, "Z": SPACE, "C": SPACE}.get(category[0], PUNCTUATION)
 
 

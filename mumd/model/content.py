@@ -16,6 +16,7 @@ _EMPTY = re.compile(
       | [\W\d_]*                                    # no letter at all
       | [a-z\u00aa-\u024f\u1e00-\u1eff\u0400-\u052f]  # one Latin or Cyrillic letter
       | .?[\u3041-\u309f] | [\u3041-\u309f].          # a Japanese ending
+      | [\u30a1-\u30ff] | \u30fc.*                    # one katakana, or a drawn-out vowel
       | \d+(am|pm|st|nd|rd|th)""",
     re.VERBOSE,
 )

@@ -1,8 +1,9 @@
 """The tokeniser, for training and scoring alike.
 
 A token is a word or number, a #hashtag, a @mention, an emoji, an emoticon, or two neighbouring
-characters of a script written without spaces. URLs and punctuation are dropped. Tokens leave here as
-64-bit keys: only a word never seen before is ever turned into a Python string.
+characters of a script written without spaces. Japanese marks a name or a loanword by spelling it in
+katakana, so a run of those is one word. URLs and punctuation are dropped. Tokens leave here as 64-bit keys:
+only a word never seen before is ever turned into a Python string.
 """
 
 import unicodedata
@@ -13,7 +14,18 @@ import numpy as np
 import polars as pl
 
 from mumd.arrays import Bytes, Ints, Keys, bounds_of, resized, spans
-from mumd.model.characters import CHARACTERS, DIGIT, EMOJI, FLAG_HALF, JOINER, LETTER, MARK, SPACE, UNSPACED
+from mumd.model.characters import (
+    CHARACTERS,
+    DIGIT,
+    EMOJI,
+    FLAG_HALF,
+    JOINER,
+    KATAKANA,
+    LETTER,
+    MARK,
+    SPACE,
+    UNSPACED,
+)
 from mumd.model.folding import PADDING, Points, fold
 from mumd.model.jit import kernel
 from mumd.model.keys import mix, utf8_of
@@ -191,6 +203,10 @@ def _scan(
                         continue
                 if end - start > 4 and points[end - 2] == _APOSTROPHE and points[end - 1] == _LETTER_S:
                     end -= 2
+            elif kind == KATAKANA:
+                while KATAKANA <= kinds[points[at]] <= MARK:
+                    at += 1
+                end = at
             elif kind == UNSPACED:
                 while kinds[points[at]] == MARK:
                     at += 1
