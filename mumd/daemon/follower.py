@@ -11,6 +11,7 @@ from mumd.state.commit import Belief, Change, Scoring
 from mumd.state.models import StoredModel, read_model
 
 _REFRESH_SECONDS = 5.0  # a new story reaches other workers this late; loading the model is not free
+_PATIENCE_SECONDS = 5.0  # for the first model, after each batch; the learner may need more posts
 
 
 def model_of(stored: StoredModel, job: Job) -> Model | None:
@@ -34,13 +35,27 @@ class Follower:
             change.scoring = Scoring(scores.topics, scores.weights, stories, np.zeros(len(fresh), np.bool_))
             self.model.prune()
         self._committer.commit(change)
+        if fresh and not self.model:
+            self._await_first_model()
+
+    def _await_first_model(self) -> None:
+        """Once the learner has enough posts, a backlog is better left at the source than in Redis."""
+        job, giving_up = self._job, Every(_PATIENCE_SECONDS)
+        self._committer.settle()
+        while not self.model and job.store.one("HLEN", job.store.keys.waiting) >= job.model.warm_up:
+            if giving_up.due() or job.stop.wait(0.1):
+                return
+            self._reload()
 
     def tend(self) -> None:
         if self._refresh.due():
-            known, self._stored = self._stored, read_model(self._job.store, self._stored)
-            if self._stored.meta.counts("version") != known.meta.counts("version"):
-                self.model = model_of(self._stored, self._job)
-                self.belief = self.belief._replace(epoch=self._stored.epoch)
+            self._reload()
+
+    def _reload(self) -> None:
+        known, self._stored = self._stored, read_model(self._job.store, self._stored)
+        if self._stored.meta.counts("version") != known.meta.counts("version"):
+            self.model = model_of(self._stored, self._job)
+            self.belief = self.belief._replace(epoch=self._stored.epoch)
 
     def finish(self, input_ended: bool) -> None:
         """A follower holds nothing that is not committed."""

@@ -8,6 +8,7 @@ import polars as pl
 
 import mumd
 from mumd import synthetic
+from mumd.daemon import follower as following
 from mumd.daemon.trainer import Trainer
 from mumd.model import model as whole_model
 from mumd.model.model import Model
@@ -78,6 +79,28 @@ def test_the_learner_learns_from_a_followers_posts_and_the_follower_takes_over(m
         wait_until(lambda: follower.vitals.learner)
         follower.source.send(posts[2000:])
         wait_until(lambda: follower.vitals.scored == len(posts))
+    assert post_counts(PLACE) == counts_in(posts)
+
+
+def test_a_follower_leaves_its_backlog_unread_while_the_first_model_is_trained(posts, monkeypatch):
+    warm_up, began, may_finish = Model.warm_up, threading.Event(), threading.Event()
+
+    def held_back(*arguments):
+        began.set()
+        may_finish.wait(60)
+        return warm_up(*arguments)
+
+    monkeypatch.setattr(Model, "warm_up", held_back)
+    monkeypatch.setattr(following, "_PATIENCE_SECONDS", 60)
+    settings = {"warm_up": 1500, "frozen": True}
+    with worker(PLACE, "first", **settings), worker(PLACE, "second", **settings) as follower:
+        follower.source.send(posts)
+        wait_until(began.is_set)
+        time.sleep(0.5)  # long enough to read it all
+        waiting = status_of(PLACE).posts.waiting
+        may_finish.set()
+        wait_until(lambda: status_of(PLACE).posts.scored == len(posts))
+    assert waiting == 1500
     assert post_counts(PLACE) == counts_in(posts)
 
 
