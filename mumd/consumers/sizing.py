@@ -3,7 +3,7 @@
 from mumd.consumers.source import Batch
 
 # A commit holds Redis for 1 or 2 µs an author, but for ten times that while Redis rewrites its log.
-MOST_AUTHORS = 2500
+MOST_AUTHORS = 2000
 _GROWTH = 1.15  # slow, since a young model should not wait a whole large batch for its retraining
 
 

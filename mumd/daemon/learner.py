@@ -1,6 +1,6 @@
 """The one worker that trains the model, learns from every batch and publishes what it has learned."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import structlog
@@ -15,6 +15,7 @@ from mumd.daemon.job import Job
 from mumd.daemon.retraining import Retraining
 from mumd.daemon.warm_up import WarmUp
 from mumd.model.model import Model
+from mumd.model.topics.schedule import swap_delay
 from mumd.state import held
 from mumd.state.commit import Belief, Change, Scoring
 from mumd.state.models import read_model
@@ -34,6 +35,7 @@ class Learner:
             Chores(job, committer, stored.meta.count("scored")),
         )
         self._checkpoints, self._lessons = Every(_CHECKPOINT_SECONDS), Every(IDLE_SECONDS)
+        self._swap_at = 0
         self._unpublished = False
         self._may_have_waiting = True
 
@@ -72,6 +74,9 @@ class Learner:
     def finish(self, input_ended: bool) -> None:
         if input_ended and self._may_have_waiting:
             self._score_waiting(whatever_there_is=True)
+        if input_ended and self.model and self._retraining.under_way:
+            self._swap_at = 0  # or inputs shorter than the delay would never bring a new embedding
+            self._retrain(self.model)
         if self.model and self._unpublished:
             self._publish(self.model)
         self._chores.finish(self.belief)
@@ -110,20 +115,28 @@ class Learner:
             self._commit(model, Change(self.belief), everything=False)
 
     def _retrain(self, model: Model) -> None:
-        """A replay waits for the result, so that the swap falls on the same post in every run."""
-        if not self._retraining.under_way:
-            if not (reason := model.topics.retraining_due()):
+        """A replay samples and swaps at fixed posts, waiting if need be, so that every run is the same."""
+        retraining, topics = self._retraining, model.topics
+        if not retraining.under_way:
+            if not (reason := topics.retraining_due()):
                 return
             structlog.get_logger().info("retraining", reason=reason)
             self._publish(model)
             self._committer.settle()
-            self._retraining.begin()
+            retraining.begin()
+            self._swap_at = 0 if self._job.source.live else topics.posts + swap_delay(topics.posts)
+        is_time = self._await(retraining.dispatch, model) and topics.posts >= self._swap_at
+        if is_time and self._await(retraining.deliver, model):
+            self._publish(model)
+
+    def _await(self, step: Callable[[Model], bool], model: Model) -> bool:
+        """Whether the step is done. A live stream does not wait for it."""
         with self._training():
-            while not self._retraining.advance(model):
+            while not step(model):
                 if self._job.source.live or self._job.stop.is_set():
-                    return
+                    return False
                 self._retraining.wait_a_moment()
-        self._publish(model)
+        return True
 
     @contextmanager
     def _training(self) -> Iterator[None]:

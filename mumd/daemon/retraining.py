@@ -27,15 +27,16 @@ class Retraining:
             lambda: Tokenised.of(held.read_all(self._store, self._store.keys.sample)).texts
         )
 
-    def advance(self, model: Model) -> bool:
-        """Take the next step if it is ready. True once the model has been given the result."""
-        if self._sample is None or not self._sample.done():
-            return False
-        if self._result is None:
-            self._result = self._thread.submit(
-                self._trainer.train, model.retraining_job(self._sample.result())
-            )
-        if not self._result.done():
+    def dispatch(self, model: Model) -> bool:
+        """True once the sample has been read and the trainer has its job."""
+        if self._sample and self._sample.done() and not self._result:
+            job = model.retraining_job(self._sample.result())
+            self._result = self._thread.submit(self._trainer.train, job)
+        return self._result is not None
+
+    def deliver(self, model: Model) -> bool:
+        """True once the model has been given the result."""
+        if not (self._sample and self._result and self._result.done()):
             return False
         model.adopt(self._result.result(), self._sample.result())
         self._sample = self._result = None

@@ -12,7 +12,7 @@ class LoopSettings(Settings):
         20_000,
         ge=1,
         le=100_000,
-        description="The most posts in one commit. It also keeps to about 2,500 authors.",
+        description="The most posts in one commit. It also keeps to about 2,000 authors.",
     )
     half_life_days: float | None = Field(
         None, gt=0, description="How fast a recent profile forgets: 30 unless given. Fixed by the first run."

@@ -17,6 +17,7 @@ import polars as pl
 import pytest
 
 import mumd
+from mumd.daemon import learner
 from mumd.errors import MumdError, Refused, Unavailable
 from mumd.records import Move
 from mumd.state import transaction as transactions
@@ -172,7 +173,10 @@ def test_a_writer_that_outlives_its_lock_and_is_overtaken_is_refused(place, monk
         assert Meta.read(store).count("read") == 10
 
 
-def test_the_same_seed_gives_the_same_replay(posts_file, tmp_path):
+@pytest.mark.parametrize("delay", [0, 500])
+def test_the_same_seed_gives_the_same_replay(posts_file, tmp_path, monkeypatch, delay):
+    monkeypatch.setattr(learner, "swap_delay", lambda posts: delay)
+
     def replayed(name):
         mumd.replay(posts_file, state=name, warm_up=2000, batch_size=500, seed=3, assignments=f"{name}.csv")
         with mumd.Profiles(state=name) as profiles:

@@ -9,6 +9,7 @@ import polars as pl
 import mumd
 from mumd import synthetic
 from mumd.daemon import follower as following
+from mumd.daemon import learner as learning
 from mumd.daemon.trainer import Trainer
 from mumd.model import model as whole_model
 from mumd.model.model import Model
@@ -37,6 +38,11 @@ def test_scoring_goes_on_while_the_embedding_is_retrained(posts, monkeypatch):
         may_finish.set()
         wait_until(lambda: status_of(PLACE).epoch == 2)
     assert post_counts(PLACE) == counts_in(posts)
+
+
+def test_a_replay_that_ends_before_its_swap_still_gets_the_new_embedding(posts, monkeypatch):
+    monkeypatch.setattr(learning, "swap_delay", lambda posts: 50_000)
+    assert mumd.replay(posts[:3000], warm_up=1500, batch_size=500, retrain_every=1000, **PLACE).epoch == 2
 
 
 def test_a_trainer_that_dies_leaves_the_old_model_in_place(posts, monkeypatch):

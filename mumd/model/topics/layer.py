@@ -90,6 +90,11 @@ class Topics:
             topics._words.restore(parts["labels"])
         return topics
 
+    @property
+    def posts(self) -> int:
+        """All that it has been given to learn from."""
+        return self._schedule.posts
+
     def score(self, posts: Posts) -> Scores:
         embedded, mixture = self._embedding.embed(posts), self._roster.mixture
         topics, weights, fit = mixture.strongest(

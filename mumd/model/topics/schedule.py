@@ -15,6 +15,11 @@ YOUNG_RATIO, MATURE_TEXTS = 5, 4_000  # finding topics anew costs ids, so it mus
 UNKNOWN_RISE = 0.005  # in the share of tokens without a vector, over what a steady stream would bring
 
 
+def swap_delay(posts: int) -> int:
+    """The posts that a replay scores while the trainer works. A young model cannot afford to be late."""
+    return min(max(posts - LONGEST_GAP, 0) // 8, LONGEST_GAP // 2)
+
+
 class Schedule(Struct):
     taught_at: int  # posts at the last lesson,
     trained_at: int  # at the last training,
