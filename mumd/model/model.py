@@ -49,7 +49,7 @@ class Model:
     def warm_up(cls, texts: Texts, settings: ModelSettings, vectors: WordVectors | None) -> Self:
         lexicon = Lexicon()
         topics = Topics.warm_up(texts.read_with(lexicon), lexicon, settings, vectors)
-        model = cls(lexicon, topics, Currents(lexicon, settings.seed), None, settings)
+        model = cls(lexicon, topics, Currents(lexicon), None, settings)
         model._is_new = True
         return model
 
@@ -67,8 +67,7 @@ class Model:
     def score(self, texts: Texts) -> tuple[Scores, Ints]:
         """Each post's topics and story, with nothing learned."""
         posts = texts.read_with(self.lexicon)
-        scores = self.topics.score(posts)
-        return scores, self.currents.assign(posts, scores)
+        return self.topics.score(posts), self.currents.assign(posts)
 
     def learn(self, texts: Texts) -> tuple[Scores, Ints]:
         """Each post's topics and story, once the model has learned from them."""
@@ -129,4 +128,4 @@ def _layers(
 ) -> tuple[Lexicon, Topics, Currents]:
     lexicon = Lexicon()
     topics = Topics.load(parts, lexicon, settings, register)
-    return lexicon, topics, Currents.load(parts, lexicon, settings.seed, next_story)
+    return lexicon, topics, Currents.load(parts, lexicon, next_story)

@@ -21,7 +21,7 @@ _MOST_TRENDS = 100
 class Currents:
     """Nothing here is random: the same posts give the same result, whatever the seed."""
 
-    def __init__(self, lexicon: Lexicon, seed: int = 0) -> None:
+    def __init__(self, lexicon: Lexicon) -> None:
         self._stories, self._volumes, self._drift = Stories(lexicon), Volumes(), Drift()
         self._hearing, self._pace, self._topic_rises = Hearing(), Pace(), Rises()
         self._listed: list[Story] | None = None
@@ -44,7 +44,7 @@ class Currents:
             self._events.append(event if event.time is not None else msgspec.structs.replace(event, time=now))
         return outcome.ids
 
-    def assign(self, posts: Posts, scores: Scores) -> Ints:
+    def assign(self, posts: Posts) -> Ints:
         """As `learn`, but nothing is learned or counted."""
         return self._stories.assign(posts)
 
@@ -86,9 +86,9 @@ class Currents:
         }
 
     @staticmethod
-    def load(parts: dict[str, Part], lexicon: Lexicon, seed: int, next_story: int) -> "Currents":
+    def load(parts: dict[str, Part], lexicon: Lexicon, next_story: int) -> "Currents":
         """New stories get ids from `next_story` up, even if the parts are older than that."""
-        currents = Currents(lexicon, seed)
+        currents = Currents(lexicon)
         currents._stories.restore(parts["stories"])
         currents._stories.catalogue.next_id = max(next_story, currents.next_story)
         currents._volumes.restore(parts["timeline"])

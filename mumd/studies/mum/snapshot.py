@@ -27,7 +27,7 @@ def for_daemon(tweets: Tweets, model: TopicModel, preset: str | None, seed: int)
     return topics
 
 
-def save_snapshot(path: Path, topics: Topics, lexicon: Lexicon, seed: int) -> None:
+def save_snapshot(path: Path, topics: Topics, lexicon: Lexicon) -> None:
     """It has the topics under the study's ids, and as yet no stories and no profiles."""
     manifest = Manifest(
         format=FORMAT,
@@ -40,5 +40,5 @@ def save_snapshot(path: Path, topics: Topics, lexicon: Lexicon, seed: int) -> No
         users=0,
         next_story=0,
     )
-    parts = topics.save_all() | Currents(lexicon, seed).save()
+    parts = topics.save_all() | Currents(lexicon).save()
     write_archive(path, manifest, model_members(parts, topics.register(), {}))

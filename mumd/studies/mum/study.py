@@ -95,7 +95,7 @@ def study_mum(
         comparison.add_lda(model, progress)
         results.tables |= comparison.tables()
     if settings.snapshot:
-        save_snapshot(settings.snapshot, topics, tweets.lexicon, study.seed)
+        save_snapshot(settings.snapshot, topics, tweets.lexicon)
     return results
 
 

@@ -68,9 +68,7 @@ def chatter(posts, gap=60.0, authors=5000, seed=0):
 class Follower:
     def __init__(self, parts=None, next_story=0):
         self.lexicon = Lexicon()
-        self.currents = (
-            Currents.load(parts, self.lexicon, 0, next_story) if parts else Currents(self.lexicon, 0)
-        )
+        self.currents = Currents.load(parts, self.lexicon, next_story) if parts else Currents(self.lexicon)
         self.events = []
 
     def read(self, stream):

@@ -119,7 +119,7 @@ def test_assigning_agrees_with_learning_and_changes_nothing():
     rows = stream.plant(FLOOD, 2000, 6000)
     learner, stories = follow(stream[:5000])
     worker, idle = Follower(learner.currents.save()), Follower(learner.currents.save())
-    assigned = worker.currents.assign(*worker.read(stream[5000:]))
+    assigned = worker.currents.assign(worker.read(stream[5000:])[0])
     assert (assigned[rows[rows >= 5000] - 5000] == commonest(stories)).all()
     assert np.array_equal(worker.learn(stream[5000:]), idle.learn(stream[5000:]))
     assert worker.views() == idle.views()
