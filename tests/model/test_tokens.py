@@ -105,3 +105,11 @@ def test_a_key_table_keeps_its_numbers_as_it_grows():
     assert (table.find(keys + np.uint64(1)) == -1).all()
     firsts, ranks = distinct(keys[[3, 1, 3, 2, 1]])
     assert (firsts.tolist(), ranks.tolist()) == ([0, 1, 3], [0, 1, 0, 2, 1])
+
+
+def test_a_batch_that_outgrows_its_room_and_brings_new_characters_reads_like_its_texts_alone():
+    dense = ["".join(map(chr, range(start, start + 200))) for start in range(0x20000, 0x21000, 200)]
+    texts = [text for ideographs in dense for text in ("plain words", ideographs, "\ufdfa" * 50, "")]
+    together = tokenise(texts).as_lists()
+    assert together == [tokenise([text]).as_lists()[0] for text in texts]
+    assert [len(tokens) for tokens in together[:2]] == [2, 199]
