@@ -12,7 +12,7 @@ from mumd.state.questions.refreshing import FreshIndex
 from mumd.state.replies import AudienceMember, Person, SimilarUser
 
 _DOUBT = 10  # imagined posts on other topics: 5 posts of 5 rank below 100 of 200
-_SPARE = 200  # candidates beyond those asked for, as some have changed since they were indexed
+_SPARE = 400  # candidates beyond those asked for, as some have changed since they were indexed
 _DECIMALS = 6  # beyond them, equal profiles differ by rounding
 
 Judge = Callable[[ProfileTable, Catalogue], Floats]

@@ -13,7 +13,7 @@ from mumd.state.lookup import Lookup, Page
 from mumd.state.questions.index import UserIndex
 
 _ALWAYS_FRESH = 3000  # users; indexing so few takes about as long as a question to a million
-_REST = 9  # times as long as each step of work, so that a refresh takes a tenth of a core
+_REST = 3  # times as long as each step of work; with more, a fast stream leaves the index too far behind
 _IDLE_SECONDS = 300  # an index that nobody asks is refreshed only this often
 _CHECK_SECONDS = 1.0
 
