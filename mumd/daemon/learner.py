@@ -15,7 +15,6 @@ from mumd.daemon.job import Job
 from mumd.daemon.retraining import Retraining
 from mumd.daemon.warm_up import WarmUp
 from mumd.model.model import Model
-from mumd.model.topics.schedule import swap_delay
 from mumd.state import held
 from mumd.state.commit import Belief, Change, Scoring
 from mumd.state.models import read_model
@@ -124,7 +123,7 @@ class Learner:
             self._publish(model)
             self._committer.settle()
             retraining.begin()
-            self._swap_at = 0 if self._job.source.live else topics.posts + swap_delay(topics.posts)
+            self._swap_at = 0 if self._job.source.live else model.swap_point()
         is_time = self._await(retraining.dispatch, model) and topics.posts >= self._swap_at
         if is_time and self._await(retraining.deliver, model):
             self._publish(model)

@@ -80,6 +80,10 @@ class Model:
                 self.topics.note_drift(event.detail)
         return scores, stories
 
+    def swap_point(self) -> int:
+        """The count of posts at which a replay takes the result of a retraining that begins now."""
+        return self.topics.posts + self.topics.swap_delay(self._clock.now)
+
     def retraining_job(self, sample: Texts) -> Part:
         return self.topics.retraining_job(sample.read_with(self.lexicon))
 

@@ -17,8 +17,8 @@ import polars as pl
 import pytest
 
 import mumd
-from mumd.daemon import learner
 from mumd.errors import MumdError, Refused, Unavailable
+from mumd.model.topics.schedule import Schedule
 from mumd.records import Move
 from mumd.state import transaction as transactions
 from mumd.state.commit import Belief, Change, Ledger
@@ -175,7 +175,7 @@ def test_a_writer_that_outlives_its_lock_and_is_overtaken_is_refused(place, monk
 
 @pytest.mark.parametrize("delay", [0, 500])
 def test_the_same_seed_gives_the_same_replay(posts_file, tmp_path, monkeypatch, delay):
-    monkeypatch.setattr(learner, "swap_delay", lambda posts: delay)
+    monkeypatch.setattr(Schedule, "swap_delay", lambda *_: delay)
 
     def replayed(name):
         mumd.replay(posts_file, state=name, warm_up=2000, batch_size=500, seed=3, assignments=f"{name}.csv")

@@ -9,10 +9,10 @@ import polars as pl
 import mumd
 from mumd import synthetic
 from mumd.daemon import follower as following
-from mumd.daemon import learner as learning
 from mumd.daemon.trainer import Trainer
 from mumd.model import model as whole_model
 from mumd.model.model import Model
+from mumd.model.topics.schedule import Schedule
 from mumd.state.namespace import server_info
 from tests.daemon.live import worker
 from tests.helpers import counts_in, post_counts, restore, status_of, wait_until
@@ -40,8 +40,15 @@ def test_scoring_goes_on_while_the_embedding_is_retrained(posts, monkeypatch):
     assert post_counts(PLACE) == counts_in(posts)
 
 
+def test_a_swap_is_delayed_only_on_a_long_and_dense_stream():
+    def delay(posts, days):
+        return Schedule(0, 0, 0, 0, 0.0, posts, trained_time=0.0).swap_delay(days * 86_400)
+
+    assert (delay(10**6, 1), delay(10**6, 60), delay(50_000, 1)) == (50_000, 0, 0)
+
+
 def test_a_replay_that_ends_before_its_swap_still_gets_the_new_embedding(posts, monkeypatch):
-    monkeypatch.setattr(learning, "swap_delay", lambda posts: 50_000)
+    monkeypatch.setattr(Schedule, "swap_delay", lambda *_: 50_000)
     assert mumd.replay(posts[:3000], warm_up=1500, batch_size=500, retrain_every=1000, **PLACE).epoch == 2
 
 

@@ -150,6 +150,9 @@ class Topics:
         )
         return None if is_fixed else self._schedule.due
 
+    def swap_delay(self, now: float | None) -> int:
+        return self._schedule.swap_delay(now)
+
     def note_drift(self, cause: str) -> None:
         self._schedule.drift = cause
         self._unsaved.add("schedule")

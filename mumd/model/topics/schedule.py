@@ -12,12 +12,8 @@ from mumd.settings.model import ModelSettings
 SHORTEST_LESSON, LONGEST_LESSON = 200, 18_000
 SHORTEST_GAP, LONGEST_GAP = 1_000, 100_000  # between chances to retrain; bounds its share of the CPU
 YOUNG_RATIO, MATURE_TEXTS = 5, 4_000  # finding topics anew costs ids, so it must be rare and soon over
+SLOW_SECONDS = 7 * 86_400  # between trainings; on so slow a stream, a late swap delays births by weeks
 UNKNOWN_RISE = 0.005  # in the share of tokens without a vector, over what a steady stream would bring
-
-
-def swap_delay(posts: int) -> int:
-    """The posts that a replay scores while the trainer works. A young model cannot afford to be late."""
-    return min(max(posts - LONGEST_GAP, 0) // 8, LONGEST_GAP // 2)
 
 
 class Schedule(Struct):
@@ -40,6 +36,11 @@ class Schedule(Struct):
     def is_young(self, texts: int) -> bool:
         """Whether the topics came from so little text that they should be found anew in this much."""
         return self.founded_on < min(texts // YOUNG_RATIO, MATURE_TEXTS)
+
+    def swap_delay(self, now: float | None) -> int:
+        """The posts that a replay scores while the trainer works. A young model cannot afford to be late."""
+        is_slow = now is not None and self.trained_time is not None and now - self.trained_time > SLOW_SECONDS
+        return 0 if is_slow else min(max(self.posts - LONGEST_GAP, 0) // 8, LONGEST_GAP // 2)
 
     def count(
         self, posts: int, tokens: int, unknown: int, now: float | None, settings: ModelSettings
