@@ -115,16 +115,16 @@ class Learner:
 
     def _retrain(self, model: Model) -> None:
         """A replay samples and swaps at fixed posts, waiting if need be, so that every run is the same."""
-        retraining, topics = self._retraining, model.topics
+        retraining = self._retraining
         if not retraining.under_way:
-            if not (reason := topics.retraining_due()):
+            if not (reason := model.topics.retraining_due()):
                 return
             structlog.get_logger().info("retraining", reason=reason)
             self._publish(model)
             self._committer.settle()
             retraining.begin()
             self._swap_at = 0 if self._job.source.live else model.swap_point()
-        is_time = self._await(retraining.dispatch, model) and topics.posts >= self._swap_at
+        is_time = self._await(retraining.dispatch, model) and model.topics.posts >= self._swap_at
         if is_time and self._await(retraining.deliver, model):
             self._publish(model)
 

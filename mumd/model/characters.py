@@ -55,13 +55,9 @@ def kind_of(character: str) -> int:
         return EMOJI
     if category[0] == "L" or category == "Nl" or character == "_":
         name = unicodedata.name(character, "")
-        return (
-            KATAKANA
-            if name.startswith("KATAKANA")
-            else UNSPACED
-            if name.startswith(_UNSPACED_SCRIPTS)
-            else LETTER
-        )
+        if name.startswith("KATAKANA"):
+            return KATAKANA
+        return UNSPACED if name.startswith(_UNSPACED_SCRIPTS) else LETTER
     return {"M": MARK, "N": DIGIT, "Z": SPACE, "C": SPACE}.get(category[0], PUNCTUATION)
 
 

@@ -80,8 +80,6 @@ def index_name(user: bytes, tail: bytes) -> bytes:
 
 
 def _index_names(change: Transaction, users: list[bytes], before: Sums, after: Sums) -> None:
-    if not any(after.tails) and (ids := b"".join(users)) == ids.lower():
-        return  # a lower-case id is found without the index
     changed = before.posts == 0
     if after.tails is not before.tails:
         renamed = np.array(list(map(bytes.__ne__, before.tails, after.tails))) & ~changed
@@ -90,6 +88,7 @@ def _index_names(change: Transaction, users: list[bytes], before: Sums, after: S
     names = (
         (index_name(users[row], after.tails[row]), users[row]) for row in np.flatnonzero(changed).tolist()
     )
+    # A lower-case id is found without the index.
     change.write_fields(change.keys.handles, {name: user for name, user in names if name != user})
 
 

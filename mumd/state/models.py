@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import msgspec
 
@@ -60,35 +60,34 @@ class StoredModel:
 
 def read_model(store: Store, known: StoredModel | None = None) -> StoredModel:
     """Read the model, except the parts that have not changed since `known`."""
-    parts = dict(known.parts) if known else {}
     versions: Mapping[str, int] = known.meta.counts("version") if known else {}
     wanted = _stale(Meta.read(store), versions)
+    while True:
+        stored = _read_parts(store, wanted)
+        if (stale := _stale(stored.meta, versions)) <= wanted:
+            return replace(stored, parts=known.parts | stored.parts) if known else stored
+        wanted |= stale
+
+
+def read_part(store: Store, name: str) -> Part | None:
+    return _read_parts(store, {name}).parts.get(name)
+
+
+def _read_parts(store: Store, names: set[str]) -> StoredModel:
+    """Starts again if a part is replaced between two of its pieces."""
     while True:
         reply, register, *values = store.ask(
             ("MULTI",),
             ("HGETALL", store.keys.meta),
             ("HVALS", store.keys.topics),
-            *(("HGET", store.keys.model, name) for name in wanted),
+            *(("HGET", store.keys.model, name) for name in names),
             ("EXEC",),
         )[-1]
-        meta = Meta(reply, store)
-        if _stale(meta, versions) <= wanted:
-            firsts = {name: value for name, value in zip(wanted, values, strict=True) if value}
-            packed = {name: whole_part(store, meta, name, first) for name, first in firsts.items()}
-            if all(packed.values()):
-                parts |= {name: unpack_part(value) for name, value in packed.items() if value}
-                return StoredModel(meta, parts, sorted(map(decode_topic, register), key=lambda one: one.id))
-        wanted |= _stale(meta, versions)
-
-
-def read_part(store: Store, name: str) -> Part | None:
-    while True:
-        asks = ("HGETALL", store.keys.meta), ("HGET", store.keys.model, name)
-        reply, first = store.ask(("MULTI",), *asks, ("EXEC",))[-1]
-        if not first:
-            return None
-        if packed := whole_part(store, Meta(reply, store), name, first):
-            return unpack_part(packed)
+        meta, firsts = Meta(reply, store), zip(names, values, strict=True)
+        packed = {name: whole_part(store, meta, name, first) for name, first in firsts if first}
+        if all(packed.values()):
+            parts = {name: unpack_part(value) for name, value in packed.items() if value}
+            return StoredModel(meta, parts, sorted(map(decode_topic, register), key=lambda topic: topic.id))
 
 
 def _stale(meta: Meta, versions: Mapping[str, int]) -> set[str]:
