@@ -7,8 +7,8 @@ import argparse
 import functools
 from pathlib import Path
 
-from tests.kafka.broker import Broker
-from tests.kafka.faults import run_faults
+from tests.consumers.kafka.broker import Broker
+from tests.consumers.kafka.faults import run_faults
 
 
 def main():

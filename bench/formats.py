@@ -18,7 +18,7 @@ import msgspec
 import polars as pl
 
 from bench.tools import MUMD, fresh_server, measure, report, script
-from mumd.consumers.files import FileSource
+from mumd.consumers.files.source import FileSource
 from mumd.settings.inputs import InputSettings
 
 

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.consumers.kafka.broker import Broker
+from tests.consumers.kafka.deployment import Deployment
 from tests.helpers import MUMD
-from tests.kafka.broker import Broker
-from tests.kafka.deployment import Deployment
 
 PARTITIONS, RATE, TICK = 6, 5000, 0.01
 

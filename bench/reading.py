@@ -19,9 +19,9 @@ import polars as pl
 
 import mumd
 from bench.tools import MUMD, Imitations, report
+from mumd.query.lookup import Lookup
 from mumd.settings.state import StateSettings
-from mumd.state.lookup import Lookup
-from mumd.state.store import Store
+from mumd.state.redis.client import Store
 from tests.helpers import wait_until
 from tests.web.browser import chromium, visit
 

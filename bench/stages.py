@@ -12,28 +12,29 @@ from collections import Counter
 
 import mumd
 from bench.tools import fresh_server, report, server_cpu
-from mumd.consumers.files import FileSource
-from mumd.daemon import arrivals, chores
-from mumd.daemon.examples import Examples
-from mumd.daemon.learner import Learner
-from mumd.model.currents import Currents
-from mumd.model.lexicon import Lexicon
+from mumd.consumers.files.source import FileSource
+from mumd.daemon import prefetcher
+from mumd.daemon.learner import maintenance
+from mumd.daemon.learner.examples import Examples
+from mumd.daemon.learner.learner import Learner
 from mumd.model.model import Model
-from mumd.model.topics import Topics
+from mumd.model.text.lexicon import Lexicon
+from mumd.model.topics.topic_model import TopicModel
+from mumd.model.trends.tracker import Tracker
 from mumd.settings.loop import LoopSettings
-from mumd.state.commit import Ledger
-from mumd.state.seen import Seen
+from mumd.state.checkpoint.seen import Seen
+from mumd.state.checkpoint.writer import CheckpointWriter
 
 STAGES = {
-    "tokenise": (arrivals, "_tokenised"),
+    "tokenise": (prefetcher, "_tokenised"),
     "repeats": (Seen, "claim"),
     "number words": (Lexicon, "read"),
-    "topics": (Topics, "learn"),
-    "stories and drift": (Currents, "learn"),
+    "topics": (TopicModel, "learn"),
+    "stories and drift": (Tracker, "learn"),
     "examples": (Examples, "choose"),
     "publish": (Model, "publish"),
-    "commit": (Ledger, "commit"),
-    "groups": (chores, "regroup"),
+    "commit": (CheckpointWriter, "commit"),
+    "groups": (maintenance, "regroup"),
 }
 spent = Counter()
 
@@ -60,7 +61,7 @@ def main():
 
     def mark(learner):
         marks.append(
-            (Counter(spent, server=server_cpu(url), all=time.process_time()), learner._job.vitals.read)
+            (Counter(spent, server=server_cpu(url), all=time.process_time()), learner._job.metrics.read)
         )
 
     def timed_batches(*arguments):

@@ -20,7 +20,7 @@ from bench.tools import MUMD, Imitations, measure, report, script
 TWEETS, USERS = 2_600_000, 58_000
 PATCHED = """
 from mumd.cli import main
-from mumd.model.recipe import Recipe
+from mumd.model.topics.presets import Recipe
 from mumd.studies.mum import study, topics
 {}
 main()"""

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 import redis
 
-from mumd.state.embedded import server_binary
+from mumd.state.redis.embedded import server_binary
 from tests.helpers import redis_server
 
 MUMD = [sys.executable, "-m", "mumd"]

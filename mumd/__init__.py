@@ -7,13 +7,13 @@ from mumd.errors import MumdError
 
 if TYPE_CHECKING:
     from mumd.daemon.api import replay
-    from mumd.state.reader import Profiles
-    from mumd.state.replies import Profile
+    from mumd.query.reader import Profiles
+    from mumd.query.replies import Profile
 
 __all__ = ["MumdError", "Profile", "Profiles", "replay"]
 
 # Loaded on first use, so that a reader never pays for the daemon.
-_HOMES = {"Profile": "mumd.state.replies", "Profiles": "mumd.state.reader", "replay": "mumd.daemon.api"}
+_HOMES = {"Profile": "mumd.query.replies", "Profiles": "mumd.query.reader", "replay": "mumd.daemon.api"}
 
 
 def __getattr__(name: str) -> object:

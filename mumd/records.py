@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Move(NamedTuple):
+class OffsetUpdate(NamedTuple):
     """A step in a source. The commit is refused unless `before` is what Redis holds under `key`."""
 
     key: str

@@ -9,7 +9,7 @@ from hypothesis import settings
 
 import mumd
 from mumd import synthetic
-from mumd.state.embedded import server_binary
+from mumd.state.redis.embedded import server_binary
 from tests.helpers import mumd as run_mumd
 from tests.helpers import open_store, redis_server, restore
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import redis
 
+from mumd.query.reader import Profiles
 from mumd.settings.state import StateSettings
-from mumd.state.archive import open_archive
-from mumd.state.reader import Profiles
-from mumd.state.restoring import restore_model
-from mumd.state.store import Store
+from mumd.state.redis.client import Store
+from mumd.state.snapshots.archive import open_archive
+from mumd.state.snapshots.restore import restore_model
 
 MUMD = [sys.executable, "-m", "mumd"]
 

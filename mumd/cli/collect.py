@@ -13,7 +13,7 @@ from mumd.settings.inputs import InputSettings
 from mumd.settings.kafka import BrokerSettings
 
 if TYPE_CHECKING:
-    from mumd.consumers.collectors.follower import Feed
+    from mumd.consumers.collectors.subscription import Feed
 
 collectors = typer.Typer(help="Collect live posts into files or Kafka.", no_args_is_help=True)
 app.add_typer(collectors, name="collect")

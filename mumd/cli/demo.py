@@ -19,7 +19,7 @@ from mumd.settings.state import StateSettings
 from mumd.settings.web import ServeSettings
 
 if TYPE_CHECKING:
-    from mumd.state.reader import Profiles
+    from mumd.query.reader import Profiles
 
 _WARM_UP = 12_000
 _BATCH = 2000
@@ -47,14 +47,14 @@ def demo(
     )
     print_line(f'One of them: "{stream["text"][0]}"')
 
-    from mumd.consumers.files import FileSource
+    from mumd.consumers.files.source import FileSource
     from mumd.daemon.api import run_replay
     from mumd.daemon.job import Job
     from mumd.errors import MumdError
+    from mumd.query.reader import Profiles
     from mumd.settings.inputs import InputSettings
-    from mumd.state.meta import Meta
-    from mumd.state.reader import Profiles
-    from mumd.state.store import Store
+    from mumd.state.redis.client import Store
+    from mumd.state.redis.meta import Meta
 
     with ExitStack() as resources:
         folder = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="mumd-demo-")))
@@ -72,7 +72,7 @@ def demo(
             LoopSettings(batch_size=_BATCH),
         )
         with working(job, web):
-            with showing_progress(job.vitals):
+            with showing_progress(job.metrics):
                 if run_replay(job).stopped_early:
                     raise typer.Abort
             _show(Profiles.of(store))

@@ -23,9 +23,9 @@ def export(
     state: StateSettings,
 ) -> None:
     """Write a table, of any size, to a file."""
-    from mumd.state import export as tables
-    from mumd.state.lookup import Lookup
-    from mumd.state.store import Store
+    from mumd.query import export as tables
+    from mumd.query.lookup import Lookup
+    from mumd.state.redis.client import Store
 
     with Store(state) as store:
         complain(f"Wrote {tables.export(Lookup(store), table, out):,} rows to {out}.")

@@ -16,8 +16,8 @@ def forget(
     state: StateSettings,
 ) -> None:
     """Erase users for good: their profiles, their held posts, and any that arrive later."""
-    from mumd.state import erasure
-    from mumd.state.store import Store
+    from mumd.state.profiles import erasure
+    from mumd.state.redis.client import Store
 
     with Store(state) as store:
         for user, was_known in erasure.forget(store, users).items():

@@ -21,17 +21,17 @@ def inspect(
     settings: InputSettings,
 ) -> None:
     """Print the posts of files as JSON Lines, and say what was recognised. Touches no state."""
-    from mumd.consumers.files import FileSource
-    from mumd.consumers.inspection import Tally, json_lines
+    from mumd.consumers.files.source import FileSource
+    from mumd.consumers.inspection import InspectionCounts, json_lines
     from mumd.logs import configure_logs
 
     configure_logs()
-    source, tally = FileSource(files, settings), Tally()
+    source, tally = FileSource(files, settings), InspectionCounts()
     try:
         for batch in source.batches(lambda prefix: {}):
             sys.stdout.buffer.write(json_lines(batch.posts))
             sys.stdout.buffer.flush()
-            source.committed(batch.moves)
+            source.committed(batch.offsets)
             tally.add(batch)
     except BrokenPipeError:
         # Python flushes once more as it exits, and would complain of the same pipe.

@@ -8,8 +8,8 @@ from mumd.cli.app import AsJson, Limit, app, with_settings
 from mumd.cli.output import print_json, print_table
 from mumd.cli.reading import reading
 from mumd.model.views import Series
+from mumd.query.replies import moment
 from mumd.settings.state import StateSettings
-from mumd.state.replies import moment
 
 _ROWS = 20
 _BLOCKS = " ▁▂▃▄▅▆▇█"

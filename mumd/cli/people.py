@@ -8,8 +8,8 @@ import typer
 from mumd.cli.app import AsJson, Limit, app, with_settings
 from mumd.cli.output import print_json, print_line, print_table
 from mumd.cli.reading import reading
+from mumd.query.replies import AUDIENCE_MIN_POSTS, USERS_LISTED, Person
 from mumd.settings.state import StateSettings
-from mumd.state.replies import AUDIENCE_MIN_POSTS, USERS_LISTED, Person
 
 MinPosts = Annotated[int, typer.Option(min=1, max=2**31, help="Leave out users with fewer posts.")]
 

@@ -9,8 +9,8 @@ from mumd.cli.output import print_json, print_line, print_table
 from mumd.cli.reading import reading
 from mumd.cli.stream import day
 from mumd.errors import MumdError
+from mumd.query.replies import Profile
 from mumd.settings.state import StateSettings
-from mumd.state.replies import Profile
 
 _SHOWN = 12
 _BAR = 20  # characters for the largest share

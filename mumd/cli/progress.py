@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from mumd.daemon.vitals import Vitals
+from mumd.daemon.monitoring.metrics import Metrics
 
 
 @contextmanager
-def showing_progress(vitals: Vitals) -> Iterator[None]:
-    with (_bar if sys.stderr.isatty() else _log)(vitals) as (show, seconds):
+def showing_progress(metrics: Metrics) -> Iterator[None]:
+    with (_bar if sys.stderr.isatty() else _log)(metrics) as (show, seconds):
         done = threading.Event()
 
         def watch() -> None:
@@ -27,23 +27,25 @@ def showing_progress(vitals: Vitals) -> Iterator[None]:
             watcher.join()
 
 
-def _rate(vitals: Vitals) -> int:
-    since, read_then = vitals.first_model or (0.0, vitals.read)
-    return round((vitals.read - read_then) / (time.monotonic() - since))
+def _rate(metrics: Metrics) -> int:
+    since, read_then = metrics.first_model or (0.0, metrics.read)
+    return round((metrics.read - read_then) / (time.monotonic() - since))
 
 
 @contextmanager
-def _log(vitals: Vitals) -> Iterator[tuple[Callable[[], None], float]]:
+def _log(metrics: Metrics) -> Iterator[tuple[Callable[[], None], float]]:
     import structlog
 
     def show() -> None:
-        structlog.get_logger().info("progress", read=vitals.read, posts_per_s=_rate(vitals), lag=vitals.lag)
+        structlog.get_logger().info(
+            "progress", read=metrics.read, posts_per_s=_rate(metrics), lag=metrics.lag
+        )
 
     yield show, 30.0
 
 
 @contextmanager
-def _bar(vitals: Vitals) -> Iterator[tuple[Callable[[], None], float]]:
+def _bar(metrics: Metrics) -> Iterator[tuple[Callable[[], None], float]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
@@ -58,13 +60,13 @@ def _bar(vitals: Vitals) -> Iterator[tuple[Callable[[], None], float]]:
             bar.update(
                 task,
                 description="training"
-                if vitals.training
+                if metrics.training
                 else "scoring"
-                if vitals.first_model
+                if metrics.first_model
                 else "warming up",
-                total=None if vitals.progress is None else 1,
-                completed=vitals.progress,
-                figures=f"{vitals.read:,} posts, {_rate(vitals):,} a second",
+                total=None if metrics.progress is None else 1,
+                completed=metrics.progress,
+                figures=f"{metrics.read:,} posts, {_rate(metrics):,} a second",
                 refresh=True,
             )
 

@@ -24,7 +24,7 @@ def publish(
     speed: Annotated[float | None, Speed] = None,
 ) -> None:
     """Send the posts of an archive, in any format that mumd reads, to a Kafka topic."""
-    from mumd.consumers.files import FileSource
+    from mumd.consumers.files.source import FileSource
     from mumd.consumers.kafka.encoding import messages_of
     from mumd.consumers.kafka.publisher import Publisher
     from mumd.consumers.pacing import PACED_BATCH_SIZE, paced
@@ -41,7 +41,7 @@ def publish(
                 too_large = publisher.send(messages_of(batch))
             except Unavailable as error:
                 raise MumdError(f"{error} {sent:,} posts had been sent." if sent else str(error)) from None
-            source.committed(batch.moves)
+            source.committed(batch.offsets)
             sent += len(batch.posts) - too_large
             left_out += batch.skipped + Counter(reject.reason for reject in batch.rejects)
             left_out += Counter(too_large_for_kafka=too_large)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from mumd.settings.state import StateSettings
 
 if TYPE_CHECKING:
-    from mumd.state.reader import Profiles
+    from mumd.query.reader import Profiles
 
 
 @contextmanager
 def reading(state: StateSettings) -> Iterator["Profiles"]:
-    from mumd.state.reader import Profiles
-    from mumd.state.store import Store
+    from mumd.query.reader import Profiles
+    from mumd.state.redis.client import Store
 
     with Store(state) as store:
         yield Profiles.of(store)

@@ -39,13 +39,13 @@ def replay(
     spare_the_cores()
     from mumd.daemon.api import file_source, run_replay
     from mumd.daemon.job import Job
-    from mumd.state.store import Store
+    from mumd.state.redis.client import Store
 
     source = file_source(files, inputs, loop, pace)
     with Store(state, create=True) as store:
         job = Job(source, store, model, loop, snapshots, pace.speed)
         with working(job, web):
-            with showing_progress(job.vitals):
+            with showing_progress(job.metrics):
                 outcome = run_replay(job)
             (print_json if as_json else _print_outcome)(outcome)
             if remark := _remark(outcome):

@@ -33,9 +33,9 @@ def run(
     spare_the_cores()
     from mumd.consumers.source import Source
     from mumd.daemon.job import Job
-    from mumd.daemon.monitor import monitoring
+    from mumd.daemon.monitoring.server import monitoring
     from mumd.daemon.service import work
-    from mumd.state.store import Store
+    from mumd.state.redis.client import Store
 
     if (follow.bluesky or follow.x) == bool(kafka.kafka or kafka.topic):
         raise MumdError("Name one stream to follow: --kafka HOST:PORT --topic NAME, --bluesky or --x.")
@@ -50,5 +50,5 @@ def run(
         source = KafkaSource(kafka, inputs, loop.batch_size, state.namespace)
     with Store(state, create=True) as store:
         job = Job(source, store, model, loop, snapshots)
-        with working(job, web), monitoring(job.vitals, monitor), showing_progress(job.vitals):
+        with working(job, web), monitoring(job.metrics, monitor), showing_progress(job.metrics):
             work(job)

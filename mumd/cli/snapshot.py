@@ -18,7 +18,7 @@ Which = Annotated[str, typer.Argument(metavar="FILE", help="A path, a name from 
 
 
 def _described(path: Path) -> dict[str, Any]:
-    from mumd.state.archive import open_archive
+    from mumd.state.snapshots.archive import open_archive
 
     facts = {"name": path.name, "path": str(path), "bytes": path.stat().st_size}
     try:
@@ -29,7 +29,7 @@ def _described(path: Path) -> dict[str, Any]:
 
 
 def _stored(state: StateSettings, snapshots: SnapshotSettings) -> list[dict[str, Any]]:
-    from mumd.state.snapshots import SUFFIX, folder_of
+    from mumd.state.snapshots.model_snapshots import SUFFIX, folder_of
 
     found = map(_described, folder_of(state.state, snapshots).glob(f"*{SUFFIX}"))
     ours = [entry for entry in found if entry.get("namespace", state.namespace) == state.namespace]
@@ -37,7 +37,7 @@ def _stored(state: StateSettings, snapshots: SnapshotSettings) -> list[dict[str,
 
 
 def _path_of(which: str, state: StateSettings, snapshots: SnapshotSettings) -> Path:
-    from mumd.state.snapshots import folder_of
+    from mumd.state.snapshots.model_snapshots import folder_of
 
     folder = folder_of(state.state, snapshots)
     if which != "latest":
@@ -69,9 +69,9 @@ def save(
     full: Annotated[bool, typer.Option("--full", help="Also profiles, positions and held posts.")] = False,
 ) -> None:
     """Write a snapshot, and print its path. Workers may be running."""
-    from mumd.state.backup import save_full
-    from mumd.state.snapshots import new_path, save_model
-    from mumd.state.store import Store
+    from mumd.state.redis.client import Store
+    from mumd.state.snapshots.backup import save_full
+    from mumd.state.snapshots.model_snapshots import new_path, save_model
 
     with Store(state) as store:
         path = file or new_path(store, snapshots, "full" if full else "model")
@@ -88,10 +88,10 @@ def restore(
     replace: Annotated[bool, typer.Option("--replace", help="Let a full backup overwrite profiles.")] = False,
 ) -> None:
     """Put a snapshot's model in place; a full backup also brings back its profiles and positions."""
-    from mumd.state.archive import open_archive
-    from mumd.state.backup import restore_full
-    from mumd.state.restoring import restore_model
-    from mumd.state.store import Store
+    from mumd.state.redis.client import Store
+    from mumd.state.snapshots.archive import open_archive
+    from mumd.state.snapshots.backup import restore_full
+    from mumd.state.snapshots.restore import restore_model
 
     path = _path_of(which, state, snapshots)
     with open_archive(path) as archive:
@@ -108,7 +108,7 @@ def restore(
 @with_settings
 def verify(which: Which, state: StateSettings, snapshots: SnapshotSettings) -> None:
     """Check a snapshot's format and every checksum."""
-    from mumd.state.archive import open_archive
+    from mumd.state.snapshots.archive import open_archive
 
     path = _path_of(which, state, snapshots)
     with open_archive(path) as archive:

@@ -8,8 +8,8 @@ import typer
 from mumd.cli.app import AsJson, Limit, app, with_settings
 from mumd.cli.output import print_json, print_line, print_table
 from mumd.cli.reading import reading
+from mumd.query.replies import Status, moment
 from mumd.settings.state import StateSettings
-from mumd.state.replies import Status, moment
 
 
 def day(when: datetime | None) -> str:
@@ -119,8 +119,8 @@ def events(state: StateSettings, limit: Limit = None, as_json: AsJson = False) -
 @with_settings
 def rejects(state: StateSettings, limit: Limit = None, as_json: AsJson = False) -> None:
     """The latest records that could not be read, each with its file and line."""
-    from mumd.state.rejects import decode, stored
-    from mumd.state.store import Store
+    from mumd.state.checkpoint.dead_letters import decode, stored
+    from mumd.state.redis.client import Store
 
     with Store(state) as store:
         found = [decode(letter) for letter in stored(store)][-(limit or (0 if as_json else 50)) :]

@@ -9,8 +9,8 @@ from mumd.cli.app import AsJson, Limit, app, with_settings
 from mumd.cli.output import print_json, print_table
 from mumd.cli.reading import reading
 from mumd.errors import MumdError
+from mumd.query.replies import TextTopic
 from mumd.settings.state import StateSettings
-from mumd.state.replies import TextTopic
 
 Texts = Annotated[
     list[str], typer.Argument(metavar="TEXT...", help="Or - to read them from standard input, one a line.")

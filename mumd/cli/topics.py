@@ -56,8 +56,8 @@ def rename(
     state: StateSettings,
 ) -> None:
     """Give a topic a name that lasts."""
-    from mumd.state.naming import rename_topic
-    from mumd.state.store import Store
+    from mumd.state.models.topic_names import rename_topic
+    from mumd.state.redis.client import Store
 
     with Store(state) as store:
         print_line(f"Topic {topic} is now called {rename_topic(store, topic, name)}.")

@@ -41,7 +41,7 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the dashboard and the HTTP API. It only reads."""
-    from mumd.state.store import Store
+    from mumd.state.redis.client import Store
     from mumd.web.server import serving
 
     config = context.params["config"] and Path(context.params["config"])
@@ -62,7 +62,7 @@ def report(
     users: Annotated[int, typer.Option(min=1, max=10_000, help="How many users get a page.")] = 600,
 ) -> None:
     """Write the dashboard's views as one file that needs no server."""
-    from mumd.web.report import report as page_of
+    from mumd.reports.report import report as page_of
 
     if out.suffix.lower() not in (".html", ".htm"):
         raise MumdError(f"The report is a web page: end the name {out} with .html.")

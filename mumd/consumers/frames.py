@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from mumd.consumers.content.chunks import Chunk, unpacked
-from mumd.consumers.content.frames import frame_chunks
-from mumd.consumers.content.inputs import Input, Opened
-from mumd.consumers.files import InputSource
+from mumd.consumers.files.chunks import Chunk, unpacked
+from mumd.consumers.files.inputs import Input, Opened
+from mumd.consumers.files.source import InputSource
+from mumd.consumers.files.typed_tables import frame_chunks
 from mumd.settings.inputs import InputSettings
 
 

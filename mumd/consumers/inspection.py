@@ -22,7 +22,7 @@ def json_lines(posts: pl.DataFrame) -> bytes:
     return _OBEYED.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), shown)
 
 
-class Tally:
+class InspectionCounts:
     def __init__(self) -> None:
         self._posts = self._without_id = self._without_time = 0
         self._skipped: Counter[str] = Counter()

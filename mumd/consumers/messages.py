@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mumd.consumers.content.blocks import Block
-from mumd.consumers.reading.filters import filters_of
-from mumd.consumers.reading.jsons import JsonReader
-from mumd.consumers.reading.parcel import Parcel
-from mumd.consumers.reading.times import TimeReader
+from mumd.consumers.decoding.filters import filters_of
+from mumd.consumers.decoding.json_records import JsonReader
+from mumd.consumers.decoding.parsed_block import ParsedBlock
+from mumd.consumers.decoding.times import TimeReader
+from mumd.consumers.files.blocks import Block
 from mumd.consumers.source import Batch
 from mumd.settings.inputs import InputSettings
 
@@ -28,8 +28,8 @@ def unfiltered(values: Sequence[bytes], settings: InputSettings) -> Sequence[byt
     return [value for index, value in enumerate(values) if index not in left_out]
 
 
-def _parcel(values: Sequence[bytes], settings: InputSettings) -> Parcel:
+def _parcel(values: Sequence[bytes], settings: InputSettings) -> ParsedBlock:
     sizes = np.fromiter(map(len, values), np.intp, len(values))
     ends = np.cumsum(sizes + 1) - 1
     block = Block(memoryview(b"\n".join(values)), ends - sizes, ends)
-    return Parcel(block, JsonReader(settings).read(block), settings, TimeReader(settings.date_order))
+    return ParsedBlock(block, JsonReader(settings).read(block), settings, TimeReader(settings.date_order))

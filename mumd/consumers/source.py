@@ -7,7 +7,7 @@ from typing import Protocol
 
 import polars as pl
 
-from mumd.records import Move, Reject
+from mumd.records import OffsetUpdate, Reject
 
 POST_SCHEMA = pl.Schema(
     {
@@ -25,7 +25,7 @@ class Batch:
     """A stretch of a source. Records read = posts + rejects + skipped; notices are counted apart."""
 
     posts: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=POST_SCHEMA))
-    moves: Sequence[Move] = ()
+    offsets: Sequence[OffsetUpdate] = ()
     rejects: Sequence[Reject] = ()
     skipped: Counter[str] = field(default_factory=Counter)  # sound posts left out, by reason
     notices: Counter[str] = field(default_factory=Counter)  # by kind
@@ -52,7 +52,7 @@ class Source(Protocol):
         and `MumdError` for one that the user must mend.
         """
 
-    def committed(self, moves: Sequence[Move]) -> None:
+    def committed(self, offsets: Sequence[OffsetUpdate]) -> None:
         """Learn, on the committing thread, that these moves are stored."""
 
     def close(self) -> None: ...

@@ -8,9 +8,9 @@ import numpy as np
 
 from mumd.arrays import Floats
 from mumd.errors import MumdError
-from mumd.model.keys import distinct
-from mumd.model.tokens import tokenise
-from mumd.model.word2vec import WordVectors
+from mumd.model.embedding.word2vec import WordVectors
+from mumd.model.hashing import distinct
+from mumd.model.text.tokeniser import tokenise
 
 MOST_WORDS = 100_000  # the vectors are stored in Redis with the model; files list the commonest first
 _NOT_TEXT = re.compile(rb"[\x00-\x08\x0e-\x1f]")

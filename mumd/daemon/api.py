@@ -7,20 +7,20 @@ from typing import Any
 
 import msgspec
 
-from mumd.consumers.files import FileSource
+from mumd.consumers.files.source import FileSource
 from mumd.consumers.pacing import PACED_BATCH_SIZE
 from mumd.consumers.source import Source
 from mumd.daemon.job import Job
 from mumd.daemon.service import work
 from mumd.errors import MumdError
 from mumd.logs import configure_logs
+from mumd.query.reader import Profiles
+from mumd.query.replies import Status
 from mumd.settings.inputs import InputSettings
 from mumd.settings.loop import LoopSettings, ReplaySettings, SnapshotSettings
 from mumd.settings.model import ModelSettings
 from mumd.settings.state import StateSettings
-from mumd.state.reader import Profiles
-from mumd.state.replies import Status
-from mumd.state.store import Store
+from mumd.state.redis.client import Store
 
 _GROUPS = (InputSettings, LoopSettings, ModelSettings, ReplaySettings, SnapshotSettings, StateSettings)
 
@@ -48,16 +48,18 @@ def file_source(
 
 def run_replay(job: Job) -> Replayed:
     work(job)
-    vitals, rate = job.vitals, None
-    if vitals.read and vitals.read == vitals.skipped["no_words"]:
+    metrics, rate = job.metrics, None
+    if metrics.read and metrics.read == metrics.skipped["no_words"]:
         raise MumdError(
-            f"None of the {vitals.read:,} posts has a word in it: only links, punctuation or nothing."
+            f"None of the {metrics.read:,} posts has a word in it: only links, punctuation or nothing."
         )
-    if vitals.first_model and vitals.last_commit and vitals.read > vitals.first_model[1]:
-        rate = round((vitals.read - vitals.first_model[1]) / (vitals.last_commit - vitals.first_model[0]), 1)
+    if metrics.first_model and metrics.last_commit and metrics.read > metrics.first_model[1]:
+        rate = round(
+            (metrics.read - metrics.first_model[1]) / (metrics.last_commit - metrics.first_model[0]), 1
+        )
     return Replayed(
         **msgspec.structs.asdict(Profiles.of(job.store).status()),
-        read_now=vitals.read,
+        read_now=metrics.read,
         steady_posts_per_s=rate,
         stopped_early=job.stop.is_set(),
         waiting_because=job.too_little_text,

@@ -9,8 +9,8 @@ from typing import Self
 import structlog
 
 from mumd.consumers.source import Source
-from mumd.daemon.vitals import Vitals
-from mumd.state.commit import Change, Ledger
+from mumd.daemon.monitoring.metrics import Metrics
+from mumd.state.checkpoint.writer import Checkpoint, CheckpointWriter
 
 _BEHIND = 2  # tasks that may be on their way
 
@@ -18,8 +18,8 @@ _BEHIND = 2  # tasks that may be on their way
 class Committer:
     """After a fault nothing more is committed, and the loop meets the fault at its next call."""
 
-    def __init__(self, ledger: Ledger, source: Source, vitals: Vitals) -> None:
-        self._ledger, self._source, self._vitals = ledger, source, vitals
+    def __init__(self, writer: CheckpointWriter, source: Source, metrics: Metrics) -> None:
+        self._writer, self._source, self._metrics = writer, source, metrics
         self._thread = ThreadPoolExecutor(1, "committer")
         self._pending: deque[Future[None]] = deque()
         self._broken = False
@@ -30,7 +30,7 @@ class Committer:
     def __exit__(self, *_: object) -> None:
         self._thread.shutdown(cancel_futures=True)
 
-    def commit(self, change: Change) -> None:
+    def commit(self, change: Checkpoint) -> None:
         self.then(lambda: self._commit(change))
 
     def then(self, task: Callable[[], None]) -> None:
@@ -52,20 +52,20 @@ class Committer:
             task()
             self._broken = False
 
-    def _commit(self, change: Change) -> None:
-        vitals, started = self._vitals, time.monotonic()
-        tally = self._ledger.commit(change)
-        if change.moves:
-            self._source.committed(change.moves)
-        vitals.commits += 1
-        vitals.commit_seconds += time.monotonic() - started
-        vitals.read += tally.read
-        vitals.scored += tally.scored
-        vitals.skipped += tally.skipped
-        vitals.notices.update(change.notices)
+    def _commit(self, change: Checkpoint) -> None:
+        metrics, started = self._metrics, time.monotonic()
+        tally = self._writer.commit(change)
+        if change.offsets:
+            self._source.committed(change.offsets)
+        metrics.commits += 1
+        metrics.commit_seconds += time.monotonic() - started
+        metrics.read += tally.read
+        metrics.scored += tally.scored
+        metrics.skipped += tally.skipped
+        metrics.notices.update(change.notices)
         if tally.read:
-            vitals.last_commit = time.monotonic()
+            metrics.last_commit = time.monotonic()
         for event in change.publication.events if change.publication else ():
-            vitals.events[event.kind] += 1
+            metrics.events[event.kind] += 1
             if event.kind in ("swap", "swap_refused", "retraining_failed"):  # the others quote words of posts
                 structlog.get_logger().info(event.kind, detail=event.detail)

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from mumd.daemon.arrivals import Tokenised
 from mumd.daemon.committer import Committer
-from mumd.daemon.every import Every
 from mumd.daemon.job import Job
+from mumd.daemon.prefetcher import Tokenised
+from mumd.daemon.timer import Timer
 from mumd.model.model import Model
-from mumd.state.commit import Belief, Change, Scoring
-from mumd.state.models import StoredModel, read_model
+from mumd.state.checkpoint.writer import Checkpoint, FencingToken, Scoring
+from mumd.state.models.storage import StoredModel, read_model
 
 _REFRESH_SECONDS = 5.0  # a new story reaches other workers this late; loading the model is not free
 _PATIENCE_SECONDS = 5.0  # for the first model, after each batch; the learner may need more posts
 
 
 def model_of(stored: StoredModel, job: Job) -> Model | None:
-    job.vitals.model_born = stored.meta.number("model_born")
+    job.metrics.model_born = stored.meta.number("model_born")
     if not stored.epoch:
         return None
     now, next_story = stored.meta.number("clock"), stored.meta.count("next_story")
@@ -25,11 +25,11 @@ def model_of(stored: StoredModel, job: Job) -> Model | None:
 class Follower:
     def __init__(self, job: Job, committer: Committer, uuid: str) -> None:
         self._job, self._committer, self._stored = job, committer, read_model(job.store)
-        self.belief = Belief(uuid, self._stored.epoch, None)
+        self.token = FencingToken(uuid, self._stored.epoch, None)
         self.model = model_of(self._stored, job)
-        self._refresh = Every(_REFRESH_SECONDS)
+        self._refresh = Timer(_REFRESH_SECONDS)
 
-    def take(self, change: Change, fresh: Tokenised | None) -> None:
+    def take(self, change: Checkpoint, fresh: Tokenised | None) -> None:
         if self.model and fresh:
             scores, stories = self.model.score(fresh.texts)
             change.scoring = Scoring(scores.topics, scores.weights, stories, np.zeros(len(fresh), np.bool_))
@@ -40,7 +40,7 @@ class Follower:
 
     def _await_first_model(self) -> None:
         """Once the learner has enough posts, a backlog is better left at the source than in Redis."""
-        job, giving_up = self._job, Every(_PATIENCE_SECONDS)
+        job, giving_up = self._job, Timer(_PATIENCE_SECONDS)
         self._committer.settle()
         while not self.model and job.store.one("HLEN", job.store.keys.waiting) >= job.model.warm_up:
             if giving_up.due() or job.stop.wait(0.1):
@@ -55,7 +55,7 @@ class Follower:
         known, self._stored = self._stored, read_model(self._job.store, self._stored)
         if self._stored.meta.counts("version") != known.meta.counts("version"):
             self.model = model_of(self._stored, self._job)
-            self.belief = self.belief._replace(epoch=self._stored.epoch)
+            self.token = self.token._replace(epoch=self._stored.epoch)
 
     def finish(self, input_ended: bool) -> None:
         """A follower holds nothing that is not committed."""

@@ -4,11 +4,11 @@ import threading
 from dataclasses import dataclass, field
 
 from mumd.consumers.source import Source
-from mumd.daemon.vitals import Vitals
-from mumd.model.word2vec import WordVectors
+from mumd.daemon.monitoring.metrics import Metrics
+from mumd.model.embedding.word2vec import WordVectors
 from mumd.settings.loop import LoopSettings, SnapshotSettings
 from mumd.settings.model import ModelSettings
-from mumd.state.store import Store
+from mumd.state.redis.client import Store
 
 
 @dataclass
@@ -19,7 +19,7 @@ class Job:
     loop: LoopSettings = field(default_factory=LoopSettings)
     snapshots: SnapshotSettings = field(default_factory=SnapshotSettings)
     speed: float | None = None
-    vitals: Vitals = field(default_factory=Vitals)
+    metrics: Metrics = field(default_factory=Metrics)
     stop: threading.Event = field(default_factory=threading.Event)
     vectors: WordVectors | None = None  # read from model.vectors when the run starts
     too_little_text: str | None = None  # why posts are still waiting, if they are

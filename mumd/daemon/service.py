@@ -15,8 +15,8 @@ from mumd.consumers.vectors import read_vectors
 from mumd.daemon.job import Job
 from mumd.daemon.loop import Loop
 from mumd.errors import MumdError, Refused, Unavailable
-from mumd.state.meta import Meta
-from mumd.state.namespace import prepare
+from mumd.state.redis.meta import Meta
+from mumd.state.redis.namespace import prepare
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0  # seconds
 _MOST_REFUSALS = 20  # in a row, in a replay
@@ -28,12 +28,12 @@ def work(job: Job) -> None:
     with closing(job.source), threadpool_limits(1, "blas"):
         failures = 0
         while not job.stop.is_set():
-            commits, started = job.vitals.commits, time.monotonic()
+            commits, started = job.metrics.commits, time.monotonic()
             try:
                 _attempt(job)
                 return
             except (Refused, Unavailable) as fault:
-                was_well = job.vitals.commits > commits or time.monotonic() - started > 60
+                was_well = job.metrics.commits > commits or time.monotonic() - started > 60
                 failures = 0 if was_well else failures + 1
                 _note(job, fault, failures)
             gc.collect()  # the abandoned loop holds a whole model, in cycles
@@ -49,16 +49,16 @@ def _attempt(job: Job) -> None:
 
 
 def _note(job: Job, fault: Refused | Unavailable, failures: int) -> None:
-    vitals, log = job.vitals, structlog.get_logger()
-    vitals.beat = time.monotonic()
+    metrics, log = job.metrics, structlog.get_logger()
+    metrics.beat = time.monotonic()
     if isinstance(fault, Refused):
         if not job.source.live and failures >= _MOST_REFUSALS:
             raise fault
-        vitals.refusals += 1
+        metrics.refusals += 1
         log.info("reloading", cause=str(fault))
     elif job.source.live:
-        vitals.outages += vitals.connected
-        vitals.connected = vitals.learner = False
+        metrics.outages += metrics.connected
+        metrics.connected = metrics.learner = False
         log.warning("waiting", cause=str(fault))
     else:
         raise MumdError(f"{fault} Nothing is lost: the same command resumes.") from None

@@ -7,14 +7,14 @@ import msgspec
 
 from mumd.arrays import Floats, Ints, Keys
 from mumd.model.clock import Clock
-from mumd.model.currents import Currents
-from mumd.model.lexicon import Lexicon, Posts
+from mumd.model.embedding.word2vec import WordVectors
 from mumd.model.parts import Part, Publication
 from mumd.model.scores import Scores
-from mumd.model.tokens import Tokens
-from mumd.model.topics import Topics
+from mumd.model.text.lexicon import Lexicon, Posts
+from mumd.model.text.tokeniser import Tokens
+from mumd.model.topics.topic_model import TopicModel
+from mumd.model.trends.tracker import Tracker
 from mumd.model.views import Event, Topic
-from mumd.model.word2vec import WordVectors
 from mumd.settings.model import ModelSettings
 
 NEW_WORDS_BEFORE_PRUNING = 400_000  # about 100 MB across the tables that grow with the lexicon
@@ -37,9 +37,14 @@ class Texts:
 
 class Model:
     def __init__(
-        self, lexicon: Lexicon, topics: Topics, currents: Currents, now: float | None, settings: ModelSettings
+        self,
+        lexicon: Lexicon,
+        topics: TopicModel,
+        tracker: Tracker,
+        now: float | None,
+        settings: ModelSettings,
     ) -> None:
-        self.lexicon, self.topics, self.currents = lexicon, topics, currents
+        self.lexicon, self.topics, self.tracker = lexicon, topics, tracker
         self._clock, self._settings = Clock(now), settings
         self._most_words = len(lexicon) + NEW_WORDS_BEFORE_PRUNING
         self._events: list[Event] = []
@@ -48,8 +53,8 @@ class Model:
     @classmethod
     def warm_up(cls, texts: Texts, settings: ModelSettings, vectors: WordVectors | None) -> Self:
         lexicon = Lexicon()
-        topics = Topics.warm_up(texts.read_with(lexicon), lexicon, settings, vectors)
-        model = cls(lexicon, topics, Currents(lexicon), None, settings)
+        topics = TopicModel.warm_up(texts.read_with(lexicon), lexicon, settings, vectors)
+        model = cls(lexicon, topics, Tracker(lexicon), None, settings)
         model._is_new = True
         return model
 
@@ -67,14 +72,14 @@ class Model:
     def score(self, texts: Texts) -> tuple[Scores, Ints]:
         """Each post's topics and story, with nothing learned."""
         posts = texts.read_with(self.lexicon)
-        return self.topics.score(posts), self.currents.assign(posts)
+        return self.topics.score(posts), self.tracker.assign(posts)
 
     def learn(self, texts: Texts) -> tuple[Scores, Ints]:
         """Each post's topics and story, once the model has learned from them."""
         posts, now = texts.read_with(self.lexicon), self._clock.advance(texts.times)
         scores = self.topics.learn(posts, now)
-        stories = self.currents.learn(posts, scores, now)
-        for event in self.currents.take_events():
+        stories = self.tracker.learn(posts, scores, now)
+        for event in self.tracker.take_events():
             self._events.append(event)
             if event.kind == "drift":
                 self.topics.note_drift(event.detail)
@@ -89,7 +94,7 @@ class Model:
 
     def adopt(self, result: Part | None, sample: Texts) -> None:
         if self.topics.adopt(result, sample.read_with(self.lexicon), self._clock.now):
-            self.currents.note_swap()
+            self.tracker.note_swap()
             self._is_new = True
 
     def publish(self, everything: bool) -> Publication:
@@ -103,23 +108,23 @@ class Model:
             events=[e if e.time else msgspec.structs.replace(e, time=self._clock.now) for e in events],
             new_epoch=new_epoch,
             clock=self._clock.now,
-            next_story=self.currents.next_story,
+            next_story=self.tracker.next_story,
         )
         if everything:
-            publication.parts |= self.currents.save()
+            publication.parts |= self.tracker.save()
             publication.views = {
-                "stories": self.currents.stories(),
-                "timeline": self.currents.timeline(),
-                "trending": self.currents.trending({topic.id: topic.label for topic in publication.register}),
+                "stories": self.tracker.stories(),
+                "timeline": self.tracker.timeline(),
+                "trending": self.tracker.trending({topic.id: topic.label for topic in publication.register}),
             }
         return publication
 
     def prune(self) -> None:
         """Drop the words that nothing refers to, if there are many. Call it with nothing unpublished."""
         if len(self.lexicon) > self._most_words:
-            parts = self.topics.save_all() | self.currents.save()
-            layers = _layers(parts, self.topics.register(), self._settings, self.currents.next_story)
-            self.lexicon, self.topics, self.currents = layers
+            parts = self.topics.save_all() | self.tracker.save()
+            layers = _layers(parts, self.topics.register(), self._settings, self.tracker.next_story)
+            self.lexicon, self.topics, self.tracker = layers
             self._most_words = len(self.lexicon) + NEW_WORDS_BEFORE_PRUNING
 
 
@@ -129,7 +134,7 @@ def _changes_register(event: Event) -> bool:
 
 def _layers(
     parts: dict[str, Part], register: list[Topic], settings: ModelSettings, next_story: int
-) -> tuple[Lexicon, Topics, Currents]:
+) -> tuple[Lexicon, TopicModel, Tracker]:
     lexicon = Lexicon()
-    topics = Topics.load(parts, lexicon, settings, register)
-    return lexicon, topics, Currents.load(parts, lexicon, next_story)
+    topics = TopicModel.load(parts, lexicon, settings, register)
+    return lexicon, topics, Tracker.load(parts, lexicon, next_story)

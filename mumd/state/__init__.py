@@ -1,1 +1,1 @@
-"""Everything kept in Redis: its layout, the commit, the readers and the embedded server."""
+"""Everything kept in Redis. No other package speaks to it."""

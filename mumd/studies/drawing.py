@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from mumd.arrays import Floats
+from mumd.reports.page import Html, chart, element, paragraph, table
 from mumd.studies.tweets import listed
-from mumd.web.page import Html, chart, element, paragraph, table
 
 MOST_ROWS = 150  # of a table or heat map in the page; the file has them all
 _LONGEST_NAME = 30

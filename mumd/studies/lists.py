@@ -5,12 +5,12 @@ import io
 import re
 from pathlib import Path
 
-from mumd.consumers.content.inputs import Opened, check_readable
-from mumd.consumers.faults import BadInput
-from mumd.consumers.reading.columns import NAMES, key_of
+from mumd.consumers.decoding.columns import NAMES, key_of
+from mumd.consumers.errors import BadInput
+from mumd.consumers.files.inputs import Opened, check_readable
 from mumd.errors import MumdError
-from mumd.model.content import is_content
-from mumd.model.tokens import tokenise
+from mumd.model.text.content_words import is_content
+from mumd.model.text.tokeniser import tokenise
 from mumd.settings.inputs import InputSettings
 
 _DELIMITERS = ",;\t|"

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from mumd.arrays import Ints
-from mumd.model.recipe import Recipe
-from mumd.model.word2vec import Corpus, WordVectors, train_word2vec
+from mumd.model.embedding.word2vec import Corpus, WordVectors, train_word2vec
+from mumd.model.topics.presets import Preset
 from mumd.studies.tweets import Tweets
 
 _MOST_TOKENS = 12_000_000  # bounds time and memory on any archive
@@ -14,7 +14,7 @@ _TOKENS_TO_READ = 14_000_000  # over all epochs; nobody waits on a study as on a
 _FEWEST_EPOCHS, _MOST_EPOCHS = 3, 12
 
 
-def train_on_tweets(tweets: Tweets, rows: Ints, recipe: Recipe, seed: int) -> WordVectors:
+def train_on_tweets(tweets: Tweets, rows: Ints, recipe: Preset, seed: int) -> WordVectors:
     """A recipe that fixes its epochs reads every row. Any other reads the first, so give them in no order."""
     if recipe.epochs is None:
         tokens = np.cumsum(np.diff(tweets.posts.bounds)[rows])

@@ -11,14 +11,14 @@ import polars as pl
 from scipy import sparse
 
 from mumd.arrays import Ints, Mask
-from mumd.consumers.files import FileSource
+from mumd.consumers.files.source import FileSource
 from mumd.errors import TooLittleText
 from mumd.model.clock import possible_times
-from mumd.model.keys import distinct, keys_of
-from mumd.model.labels import WordCounts
-from mumd.model.lexicon import Lexicon, Posts
-from mumd.model.tokens import tokenise
-from mumd.model.word2vec import Corpus
+from mumd.model.embedding.word2vec import Corpus
+from mumd.model.hashing import distinct, keys_of
+from mumd.model.text.lexicon import Lexicon, Posts
+from mumd.model.text.tokeniser import tokenise
+from mumd.model.topics.labels import WordCounts
 from mumd.settings.inputs import InputSettings
 
 Progress = Callable[[str], None]  # is told each step as it begins

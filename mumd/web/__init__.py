@@ -1,1 +1,1 @@
-"""The HTTP API, the dashboard and self-contained reports."""
+"""The HTTP API, and the server of the dashboard."""

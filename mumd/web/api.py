@@ -8,8 +8,8 @@ from fastapi import Path, Query
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from mumd.model.views import Event, Timeline, Trend
-from mumd.state import replies
-from mumd.state.catalogue import Unknown
+from mumd.query import replies
+from mumd.query.catalogue import Unknown
 from mumd.web.routing import LONGEST_PAGE, Page, Reader, Routes, paged
 
 MOST_ITEMS = 10_000  # users or texts in one question
@@ -23,17 +23,17 @@ Everything = Annotated[Page, paged(LONGEST_PAGE)]
 People = Annotated[Page, paged(replies.USERS_LISTED)]
 
 
-class Users(BaseModel):
+class UsersRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
     users: list[str] = Field(max_length=MOST_ITEMS)
 
 
-class Texts(BaseModel):
+class TextsRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
     texts: list[str] = Field(max_length=MOST_ITEMS)
 
 
-class Candidates(Texts):
+class RankRequest(TextsRequest):
     user: str | None = None
     group: int | None = None
     recent: bool = False
@@ -65,7 +65,7 @@ def profile(reader: Reader, user: User) -> replies.Profile:
 
 
 @routes.add("POST", "/profiles", "users")
-def profiles(reader: Reader, question: Users) -> list[replies.Profile | None]:
+def profiles(reader: Reader, question: UsersRequest) -> list[replies.Profile | None]:
     """Many profiles at once, in order, with null for an unknown user."""
     return reader.get_many(question.users)
 
@@ -96,13 +96,13 @@ def associations(reader: Reader, page: Everything, topic: int | None = None) -> 
 
 
 @routes.add("POST", "/classify", "texts")
-def classify(reader: Reader, question: Texts) -> list[replies.TextTopics]:
+def classify(reader: Reader, question: TextsRequest) -> list[replies.TextTopics]:
     """The topics of each text."""
     return reader.classify(question.texts)
 
 
 @routes.add("POST", "/rank", "texts")
-def rank(reader: Reader, question: Candidates) -> list[replies.RankedText]:
+def rank(reader: Reader, question: RankRequest) -> list[replies.RankedText]:
     """The texts, best first for either a user or a group."""
     return reader.rank(question.texts, user=question.user, group=question.group, recent=question.recent)
 

@@ -9,14 +9,14 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from starlette.types import ASGIApp
 
 from mumd.errors import MumdError
-from mumd.state.catalogue import Unknown
-from mumd.state.reader import BadQuestion, Profiles
+from mumd.query.catalogue import Unknown
+from mumd.query.reader import BadQuestion, Profiles
+from mumd.reports.assets import ASSETS
+from mumd.reports.dashboard import STYLES, frame, scripts_with
+from mumd.reports.page import element, linked
 from mumd.web import api
-from mumd.web.assets import ASSETS
-from mumd.web.dashboard import STYLES, frame, scripts_with
 from mumd.web.guard import Guard, refusal
 from mumd.web.metrics import Timing, registry_of
-from mumd.web.page import element, linked
 from mumd.web.routing import Reader
 
 _STATUSES: dict[type[Exception], int] = {Unknown: 404, BadQuestion: 422}

@@ -8,8 +8,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from mumd.reports.assets import policy
 from mumd.settings.web import is_loopback
-from mumd.web.assets import policy
 
 LARGEST_BODY = 2**20
 _OPEN_PATH = "/healthz"  # probes bring no token, and it tells them nothing else

@@ -8,7 +8,7 @@ from prometheus_client.core import GaugeMetricFamily
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mumd.errors import MumdError
-from mumd.state.reader import Profiles
+from mumd.query.reader import Profiles
 
 _BUCKETS = (0.001, 0.005, 0.02, 0.05, 0.2, 1, 5)
 

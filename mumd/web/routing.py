@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar, get_type_hints
 import msgspec
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from mumd.state.reader import Profiles
+from mumd.query.reader import Profiles
 
 LONGEST_PAGE = 1000
 DEEPEST_OFFSET = 100_000

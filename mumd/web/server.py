@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from mumd.errors import MumdError
+from mumd.query.reader import Profiles
 from mumd.settings.web import ServeSettings
-from mumd.state.reader import Profiles
-from mumd.state.store import Store
+from mumd.state.redis.client import Store
 
 _GRACE_SECONDS = 2  # for the requests that are being answered
 

@@ -5,14 +5,14 @@ from contextlib import closing
 
 import pytest
 
-from mumd.consumers.files import FileSource
+from mumd.consumers.files.source import FileSource
 from mumd.consumers.frames import FrameSource
 from mumd.consumers.kafka.source import KafkaSource
 from mumd.consumers.source import POST_SCHEMA
 from mumd.settings.inputs import InputSettings
 from mumd.settings.kafka import KafkaSettings
-from tests.kafka.conftest import broker  # noqa: F401
-from tests.kafka.follower import Follower
+from tests.consumers.kafka.conftest import broker  # noqa: F401
+from tests.consumers.kafka.follower import Follower
 
 BATCH_SIZE = 10
 INPUTS = InputSettings(min_chars=3)
@@ -58,7 +58,7 @@ def test_every_record_is_accounted_for_once(open_source):
         batches = to_the_end(follower).batches
     assert sorted(follower.ids) == EVERY_ID
     assert all(batch.posts.schema == POST_SCHEMA and len(batch.posts) <= BATCH_SIZE for batch in batches)
-    assert all(batch.moves for batch in batches if len(batch.posts))
+    assert all(batch.offsets for batch in batches if len(batch.posts))
     assert [json.loads(reject.record) for reject in follower.rejects] == ODD[:1]
     assert sum(batch.skipped["too_short"] for batch in batches) == 1
     assert follower.notices == {"delete": 1, "user_delete": 1}

@@ -9,7 +9,7 @@ import polars as pl
 from mumd.consumers.source import POST_SCHEMA, Batch
 from mumd.daemon.job import Job
 from mumd.daemon.service import work
-from mumd.records import Move
+from mumd.records import OffsetUpdate
 from mumd.settings.loop import LoopSettings
 from mumd.settings.model import ModelSettings
 from tests.helpers import open_store, wait_until
@@ -30,7 +30,7 @@ class Feed:
         at = positions(self.name).get(self.name)
         while True:
             if int(at or 0) < len(self.log):
-                move = Move(self.name, at, str(int(at or 0) + 1))
+                move = OffsetUpdate(self.name, at, str(int(at or 0) + 1))
                 yield Batch(self.log[int(at or 0)], [move])
                 at = move.after
             else:
@@ -38,7 +38,7 @@ class Feed:
                     self.bell.get(timeout=0.05)
                 yield Batch()
 
-    def committed(self, moves):
+    def committed(self, offsets):
         pass
 
     def close(self):
@@ -52,7 +52,7 @@ def worker(place, name="feed", loop=None, **model):
         job = Job(Feed(name), store, ModelSettings(**model), LoopSettings(**loop or {}))
         running = thread.submit(work, job)
         try:
-            wait_until(lambda: job.vitals.connected or running.done())
+            wait_until(lambda: job.metrics.connected or running.done())
             yield job
         finally:
             job.stop.set()

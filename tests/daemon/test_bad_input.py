@@ -9,7 +9,7 @@ import redis
 
 import mumd
 from mumd.errors import MumdError
-from mumd.state.meta import Meta
+from mumd.state.redis.meta import Meta
 from tests.helpers import (
     MUMD,
     counts_in,

@@ -19,14 +19,14 @@ import pytest
 import mumd
 from mumd.errors import MumdError, Refused, Unavailable
 from mumd.model.topics.schedule import Schedule
-from mumd.records import Move
-from mumd.state import transaction as transactions
-from mumd.state.commit import Belief, Change, Ledger
-from mumd.state.meta import Meta
-from mumd.state.namespace import prepare
-from mumd.state.seen import Seen
-from mumd.state.store import Line
-from mumd.state.sums import Sums
+from mumd.records import OffsetUpdate
+from mumd.state.checkpoint.seen import Seen
+from mumd.state.checkpoint.writer import Checkpoint, CheckpointWriter, FencingToken
+from mumd.state.profiles.codec import Sums
+from mumd.state.redis import transaction as transactions
+from mumd.state.redis.client import Connection
+from mumd.state.redis.meta import Meta
+from mumd.state.redis.namespace import prepare
 from tests.helpers import (
     MUMD,
     counts_in,
@@ -72,13 +72,13 @@ def test_a_replay_killed_at_random_moments_counts_every_post_once(posts, tmp_pat
 def test_a_fault_at_each_step_of_the_commit_loses_and_repeats_nothing(
     warm_place, posts, monkeypatch, reaches_redis
 ):
-    ask, commit, here = Line.ask, Ledger.commit, threading.local()
+    ask, commit, here = Connection.ask, CheckpointWriter.commit, threading.local()
     plan = {"failing step": 0, "steps": 0}
 
-    def counted_commit(ledger, change):
+    def counted_commit(writer, change):
         here.committing = change.posts is not None
         try:
-            return commit(ledger, change)
+            return commit(writer, change)
         finally:
             here.committing = False
 
@@ -91,8 +91,8 @@ def test_a_fault_at_each_step_of_the_commit_loses_and_repeats_nothing(
                 raise Unavailable("The connection broke.")
         return ask(line, *commands)
 
-    monkeypatch.setattr(Ledger, "commit", counted_commit)
-    monkeypatch.setattr(Line, "ask", failing_ask)
+    monkeypatch.setattr(CheckpointWriter, "commit", counted_commit)
+    monkeypatch.setattr(Connection, "ask", failing_ask)
     monkeypatch.setattr(transactions, "LOCK_MS", 50)
     for step in itertools.count(1):
         posts[: 20 * step].drop("id").write_ndjson("growing.jsonl")
@@ -155,9 +155,11 @@ def test_a_commit_built_on_a_wrong_belief_is_refused_whole(place, mistake):
         prepare(store)
         meta = Meta.read(store)
         facts = {"uuid": meta.text("uuid"), "epoch": 0, "learner": None, "before": None} | mistake
-        move = Move("file", facts.pop("before"), "end")
+        move = OffsetUpdate("file", facts.pop("before"), "end")
         with pytest.raises(Refused):
-            Ledger(store, Seen(), True).commit(Change(Belief(**facts), moves=[move], skipped={"lang": 1}))
+            CheckpointWriter(store, Seen(), True).commit(
+                Checkpoint(FencingToken(**facts), offsets=[move], skipped={"lang": 1})
+            )
         assert Meta.read(store).fields == meta.fields
         assert not store.one("EXISTS", store.keys.positions, store.keys.lock)
 

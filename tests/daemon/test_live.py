@@ -9,11 +9,11 @@ import polars as pl
 import mumd
 from mumd import synthetic
 from mumd.daemon import follower as following
-from mumd.daemon.trainer import Trainer
+from mumd.daemon.learner.trainer import Trainer
 from mumd.model import model as whole_model
 from mumd.model.model import Model
 from mumd.model.topics.schedule import Schedule
-from mumd.state.namespace import server_info
+from mumd.state.redis.namespace import server_info
 from tests.daemon.live import worker
 from tests.helpers import counts_in, post_counts, restore, status_of, wait_until
 
@@ -33,7 +33,7 @@ def test_scoring_goes_on_while_the_embedding_is_retrained(posts, monkeypatch):
         job.source.send(posts[:3000])
         wait_until(began.is_set)
         job.source.send(posts[3000:])
-        wait_until(lambda: job.vitals.scored == len(posts))
+        wait_until(lambda: job.metrics.scored == len(posts))
         assert status_of(PLACE).epoch == 1
         may_finish.set()
         wait_until(lambda: status_of(PLACE).epoch == 2)
@@ -70,7 +70,7 @@ def test_a_trainer_that_dies_leaves_the_old_model_in_place(posts, monkeypatch):
 def test_a_slow_stream_gets_its_model_when_time_is_up(posts):
     with worker(PLACE, loop={"warm_up_minutes": 0.005}) as job:
         job.source.send(posts[:1200])
-        wait_until(lambda: job.vitals.scored == 1200)
+        wait_until(lambda: job.metrics.scored == 1200)
 
 
 def test_the_learner_learns_from_a_followers_posts_and_the_follower_takes_over(model_snapshot):
@@ -85,13 +85,13 @@ def test_the_learner_learns_from_a_followers_posts_and_the_follower_takes_over(m
     first = worker(PLACE, "first", frozen=True)
     learner = first.__enter__()
     with worker(PLACE, "second", frozen=True) as follower:
-        assert (learner.vitals.learner, follower.vitals.learner) == (True, False)
+        assert (learner.metrics.learner, follower.metrics.learner) == (True, False)
         follower.source.send(news)
         wait_until(lambda: "volcano" in story_words())
         first.__exit__(None, None, None)
-        wait_until(lambda: follower.vitals.learner)
+        wait_until(lambda: follower.metrics.learner)
         follower.source.send(posts[2000:])
-        wait_until(lambda: follower.vitals.scored == len(posts))
+        wait_until(lambda: follower.metrics.scored == len(posts))
     assert post_counts(PLACE) == counts_in(posts)
 
 
@@ -121,10 +121,10 @@ def test_a_worker_restarts_its_embedded_server_and_carries_on(model_snapshot, po
     restore(PLACE, model_snapshot)
     with worker(PLACE, frozen=True) as job:
         job.source.send(posts[:3000], size=50)
-        wait_until(lambda: job.vitals.scored > 500)
+        wait_until(lambda: job.metrics.scored > 500)
         os.kill(int(server_info(job.store)["process_id"]), signal.SIGKILL)
         job.source.send(posts[3000:])
-        wait_until(lambda: job.vitals.outages)
+        wait_until(lambda: job.metrics.outages)
         wait_until(lambda: status_of(PLACE).posts.read == len(posts))
     assert post_counts(PLACE) == counts_in(posts)
 

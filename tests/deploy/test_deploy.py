@@ -11,8 +11,8 @@ import pytest
 import yaml
 from prometheus_client import generate_latest
 
-from mumd.daemon.metrics import registry_of
-from mumd.daemon.vitals import Vitals
+from mumd.daemon.monitoring.metrics import Metrics
+from mumd.daemon.monitoring.prometheus import registry_of
 from mumd.settings.base import all_groups, variable_of
 from mumd.settings.kafka import PASSWORD_VARIABLE
 
@@ -32,8 +32,8 @@ def check(tool, *arguments, stdin=None):
 
 @pytest.fixture
 def metrics():
-    vitals = Vitals(lag=0, model_born=0, snapshot_saved=0)
-    return generate_latest(registry_of(vitals)).decode()
+    metrics = Metrics(lag=0, model_born=0, snapshot_saved=0)
+    return generate_latest(registry_of(metrics)).decode()
 
 
 def test_compose_accepts_its_file_and_publishes_only_on_loopback():

@@ -6,7 +6,7 @@ import pytest
 
 import mumd
 from mumd.settings.web import ServeSettings
-from mumd.state.naming import rename_topic
+from mumd.state.models.topic_names import rename_topic
 from mumd.web.server import serving
 from tests.helpers import open_store
 from tests.web.browser import CHROMIUM, chromium

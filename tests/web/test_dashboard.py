@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 import mumd
-from mumd.state.embedded import server_binary
+from mumd.state.redis.embedded import server_binary
 from tests.helpers import flags, redis_server, wait_until
 from tests.helpers import mumd as run_mumd
 from tests.web.browser import visit

@@ -12,7 +12,7 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
 from mumd.consumers import limits
-from mumd.consumers.collectors.follower import Arrival, Dropped, doubling
+from mumd.consumers.collectors.subscription import Arrival, Dropped, doubling
 from mumd.consumers.formats.jetstream import POSTS
 from mumd.errors import MumdError
 from mumd.settings.collect import BlueskySettings

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import structlog
 
-from mumd.consumers.collectors.follower import Feed, Follower, doubling
 from mumd.consumers.collectors.rotation import RotatingFiles
+from mumd.consumers.collectors.subscription import Feed, Subscription, doubling
 from mumd.consumers.messages import unfiltered
 from mumd.errors import MumdError, Unavailable
 from mumd.settings.collect import CollectSettings
@@ -34,20 +34,20 @@ def collect(
     cursor_file = settings.cursor_file or (settings.into or Path()) / f".mumd-{feed.name}-cursor"
     written = 0
     with _sink(feed.name, settings, broker, stop) as write:
-        follower = Follower(feed, (cursor_file.read_text() or None) if cursor_file.exists() else None)
+        subscription = Subscription(feed, (cursor_file.read_text() or None) if cursor_file.exists() else None)
         try:
-            while written != settings.stop_after and not (stop.is_set() and not follower.waiting):
+            while written != settings.stop_after and not (stop.is_set() and not subscription.waiting):
                 room = settings.stop_after - written if settings.stop_after else _MESSAGES_A_WRITE
-                messages = follower.take(min(room, _MESSAGES_A_WRITE))
+                messages = subscription.take(min(room, _MESSAGES_A_WRITE))
                 if kept := unfiltered(messages, inputs):
                     write(kept)
                     written += len(kept)
-                if messages and follower.cursor:
-                    _replace(cursor_file, follower.cursor)
+                if messages and subscription.cursor:
+                    _replace(cursor_file, subscription.cursor)
                 if stop.is_set():
-                    follower.stop()
+                    subscription.stop()
         finally:
-            follower.stop()
+            subscription.stop()
     return written
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import httpx
 
 from mumd.consumers import limits
-from mumd.consumers.collectors.follower import Arrival, Dropped, doubling
+from mumd.consumers.collectors.subscription import Arrival, Dropped, doubling
 from mumd.errors import MumdError
 from mumd.settings.collect import XSettings
 

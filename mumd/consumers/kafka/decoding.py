@@ -5,9 +5,9 @@ from itertools import chain
 
 import structlog
 
+from mumd.consumers.kafka.fetched import FetchedRecords
 from mumd.consumers.kafka.positions import name_of
 from mumd.consumers.kafka.publisher import Message, Publisher
-from mumd.consumers.kafka.stretch import Stretch
 from mumd.consumers.messages import read_messages
 from mumd.consumers.source import Batch
 from mumd.records import Reject
@@ -16,7 +16,9 @@ from mumd.settings.inputs import InputSettings
 log = structlog.get_logger()
 
 
-def decode(stretches: Sequence[Stretch], inputs: InputSettings, dead_letters: Publisher | None) -> Batch:
+def decode(
+    stretches: Sequence[FetchedRecords], inputs: InputSettings, dead_letters: Publisher | None
+) -> Batch:
     values = list(chain.from_iterable(stretch.values for stretch in stretches))
     # One call for all partitions, as each call has a fixed cost. Rejects come back by their index.
     batch = read_messages(values, inputs, "", range(len(values))) if values else Batch()
@@ -29,7 +31,7 @@ def decode(stretches: Sequence[Stretch], inputs: InputSettings, dead_letters: Pu
     return batch
 
 
-def _located(reject: Reject, stretches: Sequence[Stretch]) -> Reject:
+def _located(reject: Reject, stretches: Sequence[FetchedRecords]) -> Reject:
     index = reject.line
     for stretch in stretches:
         if index < len(stretch.offsets):
@@ -38,7 +40,7 @@ def _located(reject: Reject, stretches: Sequence[Stretch]) -> Reject:
     return reject._replace(source=name_of(stretch.partition), line=stretch.offsets[index])
 
 
-def _add_tombstones(batch: Batch, stretch: Stretch) -> None:
+def _add_tombstones(batch: Batch, stretch: FetchedRecords) -> None:
     deleted = [key.decode(errors="replace") for _, key in stretch.tombstones if key]
     if deleted:
         batch.deleted_posts = [*batch.deleted_posts, *deleted]

@@ -20,7 +20,7 @@ from kafka.future import Future
 from kafka.structs import OffsetAndMetadata
 
 from mumd.consumers.kafka.connection import ANSWER_MS, client_options
-from mumd.consumers.kafka.stretch import Stretch, StretchRecords
+from mumd.consumers.kafka.fetched import FetchedRecords, StretchRecords
 from mumd.errors import Unavailable
 from mumd.settings.kafka import KafkaSettings
 
@@ -114,7 +114,7 @@ class Member(KafkaConsumer):  # type: ignore[misc]
         if joined.failed():
             raise joined.exception
 
-    def fetch(self) -> list[Stretch]:
+    def fetch(self) -> list[FetchedRecords]:
         self._fetcher.maybe_validate_positions()
         self._fetcher.validate_offsets_if_needed()
         fetched, idle = self._fetcher.fetch_records(2**31, timeout_ms=WAIT_MS)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from kafka import TopicPartition
 
-from mumd.records import Move
+from mumd.records import OffsetUpdate
 
 KEY_PREFIX = "kafka:"
 DEPLOYMENT_KEY = "kafka-deployment"  # a random name, shared by the workers that share this state
@@ -36,7 +36,7 @@ class Position(NamedTuple):
         return f"{self.topic_id}@{self.offset}"
 
 
-class Gap(NamedTuple):
+class OffsetGap(NamedTuple):
     cause: str
     resume_at: int
     lost: int = 0  # offsets passed over, where that can be known
@@ -46,15 +46,15 @@ class Gap(NamedTuple):
         return +Counter(kafka_gap=1, kafka_offsets_lost=self.lost)
 
 
-def find_gap(stored: Position, topic_id: str, first: int, end: int) -> Gap | None:
+def find_gap(stored: Position, topic_id: str, first: int, end: int) -> OffsetGap | None:
     """Compare a stored position with the topic that has its name now, and the offsets that it holds."""
     if stored.topic_id and topic_id and stored.topic_id != topic_id:
-        return Gap("the topic was deleted and created again, or this is another cluster", first)
+        return OffsetGap("the topic was deleted and created again, or this is another cluster", first)
     if stored.offset < first:
         cause = f"offsets {stored.offset:,} to {first - 1:,} were deleted before they were read"
-        return Gap(cause, first, first - stored.offset)
+        return OffsetGap(cause, first, first - stored.offset)
     if stored.offset > end:
-        return Gap(f"its log was cut back to offset {end:,} after {stored.offset:,} had been read", end)
+        return OffsetGap(f"its log was cut back to offset {end:,} after {stored.offset:,} had been read", end)
     return None
 
 
@@ -71,13 +71,13 @@ class Cursors:
             self._stored = dict(stored)
         self.read = {part: Position.parse(text) for part in partitions if (text := stored.get(_key(part)))}
 
-    def advance(self, partition: TopicPartition, position: Position) -> Move:
+    def advance(self, partition: TopicPartition, position: Position) -> OffsetUpdate:
         before, self.read[partition] = self.read.get(partition), position
-        return Move(_key(partition), str(before) if before else None, str(position))
+        return OffsetUpdate(_key(partition), str(before) if before else None, str(position))
 
-    def settle(self, moves: Iterable[Move]) -> None:
+    def settle(self, offsets: Iterable[OffsetUpdate]) -> None:
         with self._changed:
-            self._stored.update((move.key, move.after) for move in moves)
+            self._stored.update((move.key, move.after) for move in offsets)
             self._changed.notify_all()
 
     def wait_until_settled(self, seconds: float) -> bool:

@@ -9,16 +9,16 @@ import structlog
 from kafka import TopicPartition
 from kafka.errors import KafkaError, LogTruncationError, OffsetOutOfRangeError
 
+from mumd.consumers.batch_size import BatchSize
 from mumd.consumers.kafka.connection import ANSWER_MS, explained
 from mumd.consumers.kafka.decoding import decode
+from mumd.consumers.kafka.fetched import FetchedRecords, take
 from mumd.consumers.kafka.member import WAIT_MS, Member
 from mumd.consumers.kafka.positions import DEPLOYMENT_KEY, KEY_PREFIX, Cursors, Position, find_gap, name_of
 from mumd.consumers.kafka.publisher import Publisher
-from mumd.consumers.kafka.stretch import Stretch, take
-from mumd.consumers.sizing import BatchSize
 from mumd.consumers.source import Batch, Positions
 from mumd.errors import MumdError, Unavailable
-from mumd.records import Move
+from mumd.records import OffsetUpdate
 from mumd.settings.inputs import InputSettings
 from mumd.settings.kafka import KafkaSettings
 
@@ -51,8 +51,8 @@ class KafkaSource:
                 self._leave()  # a new member looks the brokers up afresh
                 raise
 
-    def committed(self, moves: Sequence[Move]) -> None:
-        self._cursors.settle(moves)
+    def committed(self, offsets: Sequence[OffsetUpdate]) -> None:
+        self._cursors.settle(offsets)
 
     def close(self) -> None:
         self._leave()
@@ -85,7 +85,7 @@ class KafkaSource:
         firsts = member.beginning_offsets(partitions, ANSWER_MS)
         ends = member.end_offsets(partitions, ANSWER_MS) | dict(cuts)
         self._cursors.reset(partitions, stored)
-        batch, moves = Batch(), []
+        batch, offsets = Batch(), []
         for partition in partitions:
             start = Position(member.topic_id(partition.topic) or "", firsts[partition])
             if position := self._cursors.read.get(partition):
@@ -95,10 +95,10 @@ class KafkaSource:
                     self._accept(partition, gap.cause)
                     batch.notices += gap.notices
             if start != position:
-                moves.append(self._cursors.advance(partition, start))
+                offsets.append(self._cursors.advance(partition, start))
             member.seek(partition, start.offset)
         log.info("reading partitions", partitions=[name_of(partition) for partition in partitions])
-        batch.moves = moves
+        batch.offsets = offsets
         return batch
 
     def _accept(self, partition: TopicPartition, cause: str) -> None:
@@ -111,7 +111,7 @@ class KafkaSource:
 
     def _read(self, member: Member) -> Generator[Batch, None, dict[TopicPartition, int]]:
         """Read until the positions need another look, and return where any log was cut back to."""
-        fetched: deque[Stretch] = deque()
+        fetched: deque[FetchedRecords] = deque()
         while not member.must_join():
             try:
                 fetched.extend(() if fetched else member.fetch())
@@ -125,10 +125,10 @@ class KafkaSource:
             self._mirror_now_and_then(member)
         return {}
 
-    def _batch(self, member: Member, stretches: Sequence[Stretch]) -> Batch:
+    def _batch(self, member: Member, stretches: Sequence[FetchedRecords]) -> Batch:
         batch, read = decode(stretches, self._inputs, self._dead_letters), self._cursors.read
         ends = {stretch.partition: stretch.end for stretch in stretches}
-        batch.moves = [self._cursors.advance(part, read[part]._replace(offset=ends[part])) for part in ends]
+        batch.offsets = [self._cursors.advance(part, read[part]._replace(offset=ends[part])) for part in ends]
         batch.lag = sum(max(0, (member.highwater(part) or 0) - at.offset) for part, at in read.items())
         self._size.follow(batch)
         return batch
@@ -146,9 +146,9 @@ class KafkaSource:
 
 def _name_deployment(positions: Positions) -> Generator[Batch, None, str]:
     """The first worker proposes a name, and waits to see it stored."""
-    proposal = [Move(DEPLOYMENT_KEY, None, secrets.token_hex(8))]
+    proposal = [OffsetUpdate(DEPLOYMENT_KEY, None, secrets.token_hex(8))]
     while not (name := positions(DEPLOYMENT_KEY).get(DEPLOYMENT_KEY)):
-        yield Batch(moves=proposal)
+        yield Batch(offsets=proposal)
         proposal = []
         time.sleep(0.05)
     return name

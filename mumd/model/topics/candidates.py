@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mumd.arrays import Floats, Ints, Keys
-from mumd.model.kmeans import sums_by, unit
+from mumd.model.clustering.kmeans import sums_by, unit
 
 TRIALS = 24
 STEPS = 4

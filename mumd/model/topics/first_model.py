@@ -4,10 +4,10 @@ import numpy as np
 
 from mumd.arrays import Floats
 from mumd.errors import TooLittleText
-from mumd.model.kmeans import KMeans
-from mumd.model.mixture import Mixture
-from mumd.model.recipe import Recipe
+from mumd.model.clustering.kmeans import KMeans
+from mumd.model.clustering.mixture import Mixture
 from mumd.model.topics.life_cycle import USUAL_TOPICS
+from mumd.model.topics.presets import Preset
 
 FEWEST_TEXTS = 40
 POSTS_A_TOPIC = 10  # fewer cannot show what a topic is about
@@ -21,7 +21,7 @@ def require_texts(count: int, what: str) -> None:
         raise TooLittleText(f"Topics need at least {FEWEST_TEXTS} different texts {what}; so far: {count}.")
 
 
-def first_mixture(points: Floats, size: int | None, recipe: Recipe, seed: int) -> Mixture:
+def first_mixture(points: Floats, size: int | None, recipe: Preset, seed: int) -> Mixture:
     """`points` are in no order. The size is lowered if they are too few for it."""
     points, size = points[:_MOST_POINTS], size or recipe.topics
     means = KMeans(points, seed)

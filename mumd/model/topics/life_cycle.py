@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from mumd.arrays import Floats
-from mumd.model.kmeans import best_pairs, unit
-from mumd.model.mixture import Mixture
+from mumd.model.clustering.kmeans import best_pairs, unit
+from mumd.model.clustering.mixture import Mixture
 from mumd.model.topics.candidates import Candidate
-from mumd.model.topics.register import Register
-from mumd.model.topics.roster import Roster
+from mumd.model.topics.components import Components
+from mumd.model.topics.registry import Registry
 
 USUAL_TOPICS = 88  # where no elbow is sharp: more topics tell users apart better, and cost more to store
 MOST_TOPICS = 128
@@ -27,68 +27,72 @@ NEWBORN_CREDIT = 0.5  # a new topic starts as if it had held its share for half 
 class LifeCycle:
     """One review of the topics. It changes `roster`, and enters each change in the register."""
 
-    def __init__(self, roster: Roster, register: Register, limit: int | None, now: float | None) -> None:
-        self.roster = roster
-        self._register, self._limit, self._now = register, limit or MOST_TOPICS, now
+    def __init__(
+        self, components: Components, register: Registry, limit: int | None, now: float | None
+    ) -> None:
+        self.components = components
+        self._registry, self._limit, self._now = register, limit or MOST_TOPICS, now
 
-    def review(self, candidates: list[Candidate]) -> Roster:
+    def review(self, candidates: list[Candidate]) -> Components:
         self._merge_twins()
-        known = self.roster.ids
+        known = self.components.ids
         for candidate in candidates:
             # Its gain was measured without this review's newborns, which may explain its posts as well.
-            newborns = self.roster.mixture.means[~np.isin(self.roster.ids, known)]
+            newborns = self.components.mixture.means[~np.isin(self.components.ids, known)]
             if _nearest(newborns, candidate.mean)[1] < RELATED:
                 self._consider(candidate)
-        shares = self.roster.mixture.shares
-        for topic in self.roster.ids[shares < DORMANT_SHARE / len(shares)].tolist():
+        shares = self.components.mixture.shares
+        for topic in self.components.ids[shares < DORMANT_SHARE / len(shares)].tolist():
             self._put_to_sleep(topic, "has few posts left")
-        return self.roster
+        return self.components
 
-    def refound(self, fresh: Mixture) -> Roster:
+    def refound(self, fresh: Mixture) -> Components:
         """Replaces the topics by those of a fresh fit. One that matches an old topic takes over its id."""
-        old = self.roster
+        old = self.components
         heirs = dict(best_pairs(unit(fresh.means) @ unit(old.anchors).T, SAME_SUBJECT))
         ids = [
-            old.ids[heirs[row]] if row in heirs else self._register.record_birth(None, self._now)
+            old.ids[heirs[row]] if row in heirs else self._registry.record_birth(None, self._now)
             for row in range(len(fresh))
         ]
         for topic in np.setdiff1d(old.ids, ids).tolist():
             self._put_to_sleep(topic, "has no place among the topics that more text shows")
         anchors = fresh.means.copy()
         anchors[list(heirs)] = old.anchors[list(heirs.values())]
-        return replace(self.roster, mixture=fresh, ids=np.array(ids), anchors=anchors)
+        return replace(self.components, mixture=fresh, ids=np.array(ids), anchors=anchors)
 
-    def reissue_strays(self, first_words: Floats) -> Roster:
+    def reissue_strays(self, first_words: Floats) -> Components:
         """A topic that has left its first words (active topics × dimensions) goes on under a new id.
 
         Anchors hold a topic within one embedding, but over many retrainings the words themselves can move.
         """
-        before = self.roster
+        before = self.components
         cosines = np.einsum("ij,ij->i", unit(first_words), unit(before.mixture.means))
         for row in np.flatnonzero(first_words.any(1) & (cosines < ASTRAY)).tolist():
-            old, mean = self._register.entries[int(before.ids[row])], before.mixture.means[row]
+            old, mean = self._registry.entries[int(before.ids[row])], before.mixture.means[row]
             if set(old.words).isdisjoint(old.first_words):
-                heir = self._register.record_birth(old.id, self._now)
-                self._register.describe(heir, old.words)
-                self._register.describe(old.id, old.first_words)
+                heir = self._registry.record_birth(old.id, self._now)
+                self._registry.describe(heir, old.words)
+                self._registry.describe(old.id, old.first_words)
                 anchor = first_words[row] * np.linalg.norm(mean)
-                grown = self.roster.with_topic(heir, mean, mean, before.mixture.counts[row])
-                self.roster = grown.with_asleep(old.id, anchor)
-                self._register.record_dormancy(old.id, "has lost its posts to another subject", self._now)
-        return self.roster
+                grown = self.components.with_topic(heir, mean, mean, before.mixture.counts[row])
+                self.components = grown.with_asleep(old.id, anchor)
+                self._registry.record_dormancy(old.id, "has lost its posts to another subject", self._now)
+        return self.components
 
     def _merge_twins(self) -> None:
         """One pair a review. The larger survives, and takes over the other's posts by itself."""
-        means = unit(self.roster.mixture.means)
+        means = unit(self.components.mixture.means)
         cosines = np.triu(means @ means.T, 1)
         if cosines.max() > MERGING:
             pair = np.array(np.unravel_index(cosines.argmax(), cosines.shape))
-            merged, survivor = self.roster.ids[pair[self.roster.mixture.counts[pair].argsort()]].tolist()
-            self.roster = self.roster.without([merged])
-            self._register.record_merge(merged, survivor, self._now)
+            merged, survivor = self.components.ids[
+                pair[self.components.mixture.counts[pair].argsort()]
+            ].tolist()
+            self.components = self.components.without([merged])
+            self._registry.record_merge(merged, survivor, self._now)
 
     def _consider(self, candidate: Candidate) -> None:
-        mixture = self.roster.mixture
+        mixture = self.components.mixture
         nearest, cosine = _nearest(mixture.means, candidate.mean)
         if candidate.gain < BIRTH_GAIN * len(mixture) / USUAL_TOPICS or cosine > COVERED:
             return
@@ -97,7 +101,7 @@ class LifeCycle:
         is_full, smallest = len(mixture) >= self._limit, mixture.counts.argmin()
         if is_full and NEWBORN_CREDIT * candidate.share < mixture.shares[smallest]:
             return
-        least, parent = self.roster.ids[[int(smallest), nearest]].tolist()
+        least, parent = self.components.ids[[int(smallest), nearest]].tolist()
         count = NEWBORN_CREDIT * candidate.share * mixture.counts.sum()
         self._admit(candidate.mean, count, parent if cosine > RELATED else None)
         if is_full:
@@ -105,17 +109,17 @@ class LifeCycle:
 
     def _admit(self, mean: Floats, count: float, parent: int | None) -> None:
         """Wakes the dormant topic that has this subject, or else gives birth to one."""
-        row, cosine = _nearest(self.roster.sleepers, mean)
+        row, cosine = _nearest(self.components.sleepers, mean)
         if cosine > SAME_SUBJECT:
-            topic, anchor = int(self.roster.sleeper_ids[row]), self.roster.sleepers[row]
-            self._register.record_waking(topic, self._now)
+            topic, anchor = int(self.components.sleeper_ids[row]), self.components.sleepers[row]
+            self._registry.record_waking(topic, self._now)
         else:
-            topic, anchor = self._register.record_birth(parent, self._now), mean
-        self.roster = self.roster.with_topic(topic, mean, anchor, count)
+            topic, anchor = self._registry.record_birth(parent, self._now), mean
+        self.components = self.components.with_topic(topic, mean, anchor, count)
 
     def _put_to_sleep(self, topic: int, why: str) -> None:
-        self.roster = self.roster.with_asleep(topic)
-        self._register.record_dormancy(topic, why, self._now)
+        self.components = self.components.with_asleep(topic)
+        self._registry.record_dormancy(topic, why, self._now)
 
 
 def _nearest(means: Floats, mean: Floats) -> tuple[int, float]:

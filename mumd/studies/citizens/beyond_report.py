@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
+from mumd.reports.page import Html, paragraph, section
 from mumd.studies.drawing import folded, heat_map, short_names, shown
 from mumd.studies.results import Results
-from mumd.web.page import Html, paragraph, section
 
 _SECOND_HOME = 25  # percent
 _MOVES_SHOWN = 10

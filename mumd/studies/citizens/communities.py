@@ -7,8 +7,8 @@ from scipy.optimize import nnls
 
 from mumd.arrays import Floats, Ints
 from mumd.errors import MumdError, TooLittleText
-from mumd.model.gap import Gap, gap_statistic
-from mumd.model.kmeans import Clusters, KMeans
+from mumd.model.clustering.gap_statistic import Gap, gap_statistic
+from mumd.model.clustering.kmeans import Clusters, KMeans
 from mumd.settings.studies import CitizensSettings
 from mumd.studies.ranking import by_size, ranks_within
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from mumd.arrays import Floats, Ints, bounds_of
-from mumd.model.embedding import Embedding
-from mumd.model.kmeans import sums_by, unit
-from mumd.model.recipe import Recipe
-from mumd.model.word2vec import Corpus, WordVectors, train_word2vec
+from mumd.model.clustering.kmeans import sums_by, unit
+from mumd.model.embedding.encoder import Embedding
+from mumd.model.embedding.word2vec import Corpus, WordVectors, train_word2vec
+from mumd.model.topics.presets import Preset
 from mumd.studies.tweets import Tweets
 
 # The paper names the architecture, size, window and least count; the rest are gensim's defaults.
-CITIZENS_PAPER = Recipe(
+CITIZENS_PAPER = Preset(
     dimensions=150,
     window=6,
     sample=1e-3,

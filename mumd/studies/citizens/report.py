@@ -2,13 +2,13 @@
 
 import polars as pl
 
+from mumd.reports.page import Html, chart, columns, document, figures, paragraph, section
 from mumd.studies.citizens.beyond_report import membership_section, periods_section
 from mumd.studies.citizens.communities import REPRESENTATIVES
 from mumd.studies.citizens.subjects import FEWEST_VOICES, ONE_SUBJECT
 from mumd.studies.drawing import folded, marks, provenance, short_names, shown, titled
 from mumd.studies.results import Results
 from mumd.studies.tweets import display_names
-from mumd.web.page import Html, chart, columns, document, figures, paragraph, section
 
 _WHY = {
     "flag": "as --communities asked",

@@ -8,10 +8,10 @@ import polars as pl
 
 from mumd.arrays import Ints
 from mumd.consumers.vectors import read_vectors
-from mumd.model.embedding import Embedding
-from mumd.model.recipe import Recipe
-from mumd.model.voices import fair_rows
-from mumd.model.word2vec import WordVectors
+from mumd.model.embedding.encoder import Embedding
+from mumd.model.embedding.word2vec import WordVectors
+from mumd.model.sampling.author_cap import fair_rows
+from mumd.model.topics.presets import Preset
 from mumd.settings.inputs import InputSettings
 from mumd.settings.studies import CitizensSettings, StudySettings
 from mumd.studies.citizens import tables
@@ -87,4 +87,4 @@ def _vectors(tweets: Tweets, fair: Ints, study: StudySettings, published: bool) 
         return read_vectors(study.vectors)
     if published:
         return train_on_documents(tweets, study.seed)
-    return train_on_tweets(tweets, fair, Recipe(), study.seed)
+    return train_on_tweets(tweets, fair, Preset(), study.seed)

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from mumd.arrays import Floats, Ints
-from mumd.model.kmeans import sums_by
-from mumd.model.labels import WORDS_SHOWN, label_of
+from mumd.model.clustering.kmeans import sums_by
+from mumd.model.topics.labels import WORDS_SHOWN, label_of
 from mumd.studies.ranking import ranks_within
 from mumd.studies.tweets import Tweets
 

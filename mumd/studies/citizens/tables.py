@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from mumd.arrays import Floats, Ints
-from mumd.model.gap import Gap
+from mumd.model.clustering.gap_statistic import Gap
 from mumd.studies.citizens.communities import Communities
 from mumd.studies.citizens.documents import Documents
 from mumd.studies.citizens.maps import by_pca, by_tsne

@@ -3,11 +3,11 @@
 import polars as pl
 
 from mumd.studies.mum import labelled, tables
-from mumd.studies.mum.examples import Examples
+from mumd.studies.mum.examples import LabelledTweets
 from mumd.studies.mum.lda import Lda
-from mumd.studies.mum.profiles import Groups, Profiles, build_profiles, find_groups
+from mumd.studies.mum.profiles import Groups, UserShares, build_profiles, find_groups
 from mumd.studies.mum.supervised import Classifier, classifiers
-from mumd.studies.mum.topics import TopicModel
+from mumd.studies.mum.topics import FittedTopics
 from mumd.studies.tweets import Progress, Tweets
 
 
@@ -18,7 +18,7 @@ class Comparison:
         labels: pl.Series | None,
         published: bool,
         seed: int,
-        mum: Profiles,
+        mum: UserShares,
         groups: Groups,
     ) -> None:
         self._tweets, self._labels, self._published, self._seed = tweets, labels, published, seed
@@ -28,7 +28,7 @@ class Comparison:
         self._spreads: list[pl.DataFrame] = []
         self._score("MUM", mum, tables.people(tweets, groups, labels))
 
-    def add_classifiers(self, examples: Examples, progress: Progress) -> None:
+    def add_classifiers(self, examples: LabelledTweets, progress: Progress) -> None:
         tests = []
         for method, learner in classifiers(self._seed).items():
             progress(f"Training the baseline: {method}")
@@ -39,7 +39,7 @@ class Comparison:
             )
         self._tables |= {"hashtag_topics": examples.counts, "classifiers": pl.DataFrame(tests)}
 
-    def add_lda(self, model: TopicModel, progress: Progress) -> None:
+    def add_lda(self, model: FittedTopics, progress: Progress) -> None:
         progress("Fitting LDA")
         count = len(model.mixture)
         lda = Lda(self._tweets, model.rows, count, self._seed)
@@ -50,7 +50,7 @@ class Comparison:
         spreads = {"method_label_spread": pl.concat(self._spreads)} if self._spreads else {}
         return self._tables | {"methods": pl.DataFrame(self._scores)} | spreads
 
-    def _add(self, method: str, profiles: Profiles, names: list[str] | None) -> None:
+    def _add(self, method: str, profiles: UserShares, names: list[str] | None) -> None:
         groups = find_groups(profiles, self._group_count, self._published, self._seed)
         people = tables.people(self._tweets, groups, self._labels)
         self._tables[f"profiles_{method.lower().replace(' ', '_')}"] = tables.profiles(
@@ -58,7 +58,7 @@ class Comparison:
         )
         self._score(method, profiles, people)
 
-    def _score(self, method: str, profiles: Profiles, people: pl.DataFrame) -> None:
+    def _score(self, method: str, profiles: UserShares, people: pl.DataFrame) -> None:
         scores: dict[str, object] = {
             "method": method,
             "topics": profiles.halves.shape[2],

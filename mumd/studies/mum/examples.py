@@ -8,7 +8,7 @@ import polars as pl
 
 from mumd.arrays import Ints, Mask
 from mumd.errors import MumdError
-from mumd.model.keys import distinct
+from mumd.model.hashing import distinct
 from mumd.studies.ranking import ranks_within
 from mumd.studies.tweets import Tweets
 
@@ -17,7 +17,7 @@ _MOST_EXAMPLES = 70_000  # the paper had 68,186
 
 
 @dataclass(frozen=True)
-class Examples:
+class LabelledTweets:
     names: list[str]  # of the topics with enough tweets
     rows: Ints
     topics: Ints  # rows: places in `names`
@@ -26,7 +26,7 @@ class Examples:
     counts: pl.DataFrame  # for every topic in the file
 
 
-def find_examples(tweets: Tweets, hashtags: dict[str, str], path: Path, seed: int) -> Examples:
+def find_examples(tweets: Tweets, hashtags: dict[str, str], path: Path, seed: int) -> LabelledTweets:
     names = sorted(set(hashtags.values()))
     places = {hashtag: names.index(name) for hashtag, name in hashtags.items()}
     named = np.array([places.get(word, -1) for word in tweets.lexicon.words])
@@ -40,7 +40,7 @@ def find_examples(tweets: Tweets, hashtags: dict[str, str], path: Path, seed: in
         )
     turns, quotas = ranks_within(topics, rows * 0.0), np.maximum(found * _MOST_EXAMPLES / len(rows), HELD_OUT)
     kept = np.isin(topics, usable) & (turns <= quotas[topics])
-    return Examples(
+    return LabelledTweets(
         [names[topic] for topic in usable],
         rows[kept],
         np.searchsorted(usable, topics[kept]),
@@ -58,5 +58,5 @@ def _labelled(tweets: Tweets, named: Ints, count: int, seed: int) -> tuple[Ints,
     topic_of = np.eye(count, dtype=np.float32)[named[listed]]
     marks = np.vstack([tweets.bags(posts)[:, listed] @ topic_of > 0 for _, posts in tweets.chunks()])
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(marks.sum(1) == 1))
-    rows = rows[distinct(tweets.posts.prints[rows])[0]]
+    rows = rows[distinct(tweets.posts.fingerprints[rows])[0]]
     return rows, marks[rows].argmax(1)

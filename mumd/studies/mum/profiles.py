@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from mumd.arrays import Floats, Ints, Mask
-from mumd.model.groups import cluster_users, group_count, user_curve
-from mumd.model.kmeans import Curve, KMeans, sums_by
-from mumd.model.lexicon import Posts
+from mumd.model.clustering.kmeans import Curve, KMeans, sums_by
+from mumd.model.groups.fit import cluster_users, group_count, user_curve
 from mumd.model.scores import NO_TOPIC
-from mumd.state.crediting import REGULAR_POSTS
+from mumd.model.text.lexicon import Posts
+from mumd.state.profiles.update import REGULAR_POSTS
 from mumd.studies.ranking import by_size, ranks_within
 from mumd.studies.tweets import Tweets
 
@@ -22,7 +22,7 @@ Weigh = Callable[[Posts], tuple[Floats, Mask]]  # posts × topics, and which pos
 
 
 @dataclass(frozen=True)
-class Profiles:
+class UserShares:
     topics: Ints  # tweets: the strongest, or NO_TOPIC
     weights: Floats  # tweets: the strongest's
     halves: Floats  # users × 2 × topics: summed over their earlier and their later tweets
@@ -50,7 +50,7 @@ class Profiles:
         return float(means[topics].var() / max(logs.var(), 1e-9))
 
 
-def build_profiles(tweets: Tweets, weigh: Weigh, topics: int) -> Profiles:
+def build_profiles(tweets: Tweets, weigh: Weigh, topics: int) -> UserShares:
     strongest, weights = np.full(len(tweets), NO_TOPIC, np.int32), np.zeros(len(tweets), np.float32)
     sums, halves = np.zeros((2 * len(tweets.users), topics), np.float32), _halves(tweets)
     for rows, posts in tweets.chunks():
@@ -60,7 +60,7 @@ def build_profiles(tweets: Tweets, weigh: Weigh, topics: int) -> Profiles:
         touched, places = np.unique(halves[rows], return_inverse=True)
         sums[touched] += sums_by(places, shares, len(touched))
     counts = np.bincount(tweets.owners[strongest != NO_TOPIC], minlength=len(tweets.users))
-    return Profiles(strongest, weights, sums.reshape(-1, 2, topics), counts)
+    return UserShares(strongest, weights, sums.reshape(-1, 2, topics), counts)
 
 
 def _halves(tweets: Tweets) -> Ints:
@@ -86,7 +86,7 @@ class Groups:
         return int(self.members.max()) + 1
 
 
-def find_groups(profiles: Profiles, count: int | None, published: bool, seed: int) -> Groups:
+def find_groups(profiles: UserShares, count: int | None, published: bool, seed: int) -> Groups:
     """The paper clusters everyone's percentages; we cluster the square roots of regular users' shares."""
     points = 100 * profiles.shares if published else np.sqrt(profiles.shares)
     shaping = np.flatnonzero(profiles.tweets >= REGULAR_POSTS)

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from mumd.reports.page import Html, chart, columns, document, figures, paragraph, section
 from mumd.studies.drawing import (
     MOST_ROWS,
     folded,
@@ -17,7 +18,6 @@ from mumd.studies.drawing import (
 from mumd.studies.mum.validation_report import validation_sections
 from mumd.studies.results import Results
 from mumd.studies.tweets import display_names
-from mumd.web.page import Html, chart, columns, document, figures, paragraph, section
 
 _WHY = {
     "flag": "as --topics asked",

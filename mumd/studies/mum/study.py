@@ -12,7 +12,7 @@ from mumd.settings.studies import MumSettings, StudySettings
 from mumd.studies.lists import read_hashtags, read_labels, read_words
 from mumd.studies.mum import labelled, relevance, tables
 from mumd.studies.mum.comparison import Comparison
-from mumd.studies.mum.examples import Examples, find_examples
+from mumd.studies.mum.examples import LabelledTweets, find_examples
 from mumd.studies.mum.profiles import build_profiles, find_groups
 from mumd.studies.mum.snapshot import for_daemon, save_snapshot
 from mumd.studies.mum.topics import find_topics
@@ -30,7 +30,7 @@ class Given:
     labels: pl.Series | None  # users
     unmatched_labels: int
     words: list[str]
-    examples: Examples | None
+    examples: LabelledTweets | None
     example_user: int | None
 
 

@@ -14,8 +14,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from mumd.arrays import Floats, Mask
 from mumd.errors import TooLittleText
-from mumd.model.lexicon import Posts
-from mumd.studies.mum.examples import Examples
+from mumd.model.text.lexicon import Posts
+from mumd.studies.mum.examples import LabelledTweets
 from mumd.studies.ranking import widespread_words
 from mumd.studies.tweets import Tweets
 
@@ -32,7 +32,7 @@ def classifiers(seed: int) -> dict[str, Any]:
 
 
 class Classifier:
-    def __init__(self, tweets: Tweets, examples: Examples, learner: Any) -> None:
+    def __init__(self, tweets: Tweets, examples: LabelledTweets, learner: Any) -> None:
         self._tweets, self._examples, self._learner = tweets, examples, learner
         taught = ~examples.held_out
         bags = tweets.bags(tweets.posts[examples.rows[taught]])

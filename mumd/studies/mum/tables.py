@@ -5,11 +5,11 @@ import polars as pl
 
 from mumd.arrays import Floats, Ints
 from mumd.errors import MumdError
-from mumd.model.kmeans import Curve
+from mumd.model.clustering.kmeans import Curve
 from mumd.model.scores import NO_TOPIC
 from mumd.model.views import Topic
-from mumd.studies.mum.profiles import NO_GROUP, Groups, Profiles
-from mumd.studies.mum.topics import TopicModel
+from mumd.studies.mum.profiles import NO_GROUP, Groups, UserShares
+from mumd.studies.mum.topics import FittedTopics
 from mumd.studies.tweets import Tweets
 
 _EXAMPLE_TWEETS = 13  # as in the paper's Figure 3
@@ -31,7 +31,7 @@ def curve(curve: Curve, counted: str) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def topics(register: list[Topic], model: TopicModel, profiles: Profiles) -> pl.DataFrame:
+def topics(register: list[Topic], model: FittedTopics, profiles: UserShares) -> pl.DataFrame:
     named = {
         "topic": [topic.id for topic in register],
         "label": [topic.label for topic in register],
@@ -41,13 +41,15 @@ def topics(register: list[Topic], model: TopicModel, profiles: Profiles) -> pl.D
     return pl.DataFrame(named).hstack(model.parameters())
 
 
-def assignments(tweets: Tweets, profiles: Profiles) -> pl.DataFrame:
+def assignments(tweets: Tweets, profiles: UserShares) -> pl.DataFrame:
     users = tweets.users["user"].gather(tweets.owners)
     columns = {"id": tweets.ids, "topic": profiles.topics, "user": users, "weight": profiles.weights}
     return pl.DataFrame(columns).filter(pl.col("topic") != NO_TOPIC)
 
 
-def responsibilities(tweets: Tweets, model: TopicModel, profiles: Profiles, user: int | None) -> pl.DataFrame:
+def responsibilities(
+    tweets: Tweets, model: FittedTopics, profiles: UserShares, user: int | None
+) -> pl.DataFrame:
     """Some of one user's tweets, spread over their history. By default the user has the most."""
     owner = int(profiles.tweets.argmax()) if user is None else user
     rows = np.flatnonzero((tweets.owners == owner) & (profiles.topics != NO_TOPIC))
@@ -65,12 +67,14 @@ def people(tweets: Tweets, groups: Groups, labels: pl.Series | None) -> pl.DataF
     return table if labels is None else table.with_columns(labels)
 
 
-def profiles(people: pl.DataFrame, profiles: Profiles, names: list[str] | None = None) -> pl.DataFrame:
+def profiles(people: pl.DataFrame, profiles: UserShares, names: list[str] | None = None) -> pl.DataFrame:
     table = people.with_columns(posts=profiles.tweets).hstack(topic_columns(profiles.shares, names))
     return table.filter(pl.col("posts") > 0)
 
 
-def group_summary(tweets: Tweets, profiles: Profiles, groups: Groups, register: list[Topic]) -> pl.DataFrame:
+def group_summary(
+    tweets: Tweets, profiles: UserShares, groups: Groups, register: list[Topic]
+) -> pl.DataFrame:
     shares = profiles.shares
     overall = shares[profiles.tweets > 0].mean(0)
 

@@ -7,13 +7,13 @@ import polars as pl
 
 from mumd.arrays import Floats, Ints, Mask
 from mumd.consumers.vectors import read_vectors
-from mumd.model.embedding import Embedding
-from mumd.model.kmeans import Curve, KMeans
-from mumd.model.lexicon import Posts
-from mumd.model.mixture import Mixture
-from mumd.model.recipe import Recipe, recipe_of
+from mumd.model.clustering.kmeans import Curve, KMeans
+from mumd.model.clustering.mixture import Mixture
+from mumd.model.embedding.encoder import Embedding
+from mumd.model.sampling.author_cap import fair_rows
+from mumd.model.text.lexicon import Posts
 from mumd.model.topics.first_model import POSTS_A_TOPIC, require_texts
-from mumd.model.voices import fair_rows
+from mumd.model.topics.presets import Preset, preset_of
 from mumd.settings.studies import MumSettings, StudySettings
 from mumd.studies.training import train_on_tweets
 from mumd.studies.tweets import Progress, Tweets
@@ -26,8 +26,8 @@ _KMEANS_STEPS, _EM_STEPS, _PAPER_EM_STEPS = 25, 5, 100
 
 
 @dataclass(frozen=True)
-class TopicModel:
-    recipe: Recipe
+class FittedTopics:
+    recipe: Preset
     embedding: Embedding
     curve: Curve
     chosen_by: str  # flag, preset, elbow or size
@@ -54,9 +54,9 @@ class TopicModel:
 
 def find_topics(
     tweets: Tweets, study: StudySettings, settings: MumSettings, progress: Progress
-) -> TopicModel:
+) -> FittedTopics:
     """The published method learns from every tweet; ours from each text once, with authors capped."""
-    recipe, published, rows = recipe_of(settings.preset), bool(settings.preset), fair_rows(tweets.posts)
+    recipe, published, rows = preset_of(settings.preset), bool(settings.preset), fair_rows(tweets.posts)
     require_texts(len(rows), "with words in them")
     if published:
         rows = np.random.default_rng(study.seed).permutation(len(tweets))
@@ -80,7 +80,7 @@ def find_topics(
     start = Mixture.start(points, labels, recipe.pooling)
     mixture = start.fit(points, _PAPER_EM_STEPS if published else _EM_STEPS)
     order = np.argsort(-mixture.counts, kind="stable")
-    return TopicModel(recipe, embedding, curve, chosen_by, start[order], mixture[order], rows)
+    return FittedTopics(recipe, embedding, curve, chosen_by, start[order], mixture[order], rows)
 
 
 def _by_size(tweets: int) -> int:
@@ -91,7 +91,7 @@ def _by_size(tweets: int) -> int:
 def _choose(curve: Curve, settings: MumSettings, tweets: int) -> tuple[int, str]:
     if settings.topics:
         return settings.topics, "flag"
-    if published := recipe_of(settings.preset).topics:
+    if published := preset_of(settings.preset).topics:
         return published, "preset"
     if curve.is_sharp or curve.elbow >= _by_size(tweets):
         return curve.elbow, "elbow"

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from mumd.reports.page import Html, chart, columns, paragraph, section
 from mumd.studies.drawing import folded, shown, titled
 from mumd.studies.mum.examples import HELD_OUT
 from mumd.studies.mum.labelled import main_groups
 from mumd.studies.mum.relevance import CUT_OFFS
 from mumd.studies.results import Results
-from mumd.web.page import Html, chart, columns, paragraph, section
 
 _LABELS_DRAWN, _LINES_DRAWN = 30, 12
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from mumd.model.mixture import Mixture
+from mumd.model.clustering.mixture import Mixture
 from mumd.model.parts import Part
+from mumd.model.topics.components import Components
 from mumd.model.topics.life_cycle import LifeCycle
-from mumd.model.topics.register import Register
-from mumd.model.topics.roster import Roster
+from mumd.model.topics.registry import Registry
 from tests.model.topics.world import SUBJECTS, Learner, posts_on
 
 
@@ -46,24 +46,24 @@ def test_a_topic_goes_dormant_without_posts_and_wakes_under_its_old_id(learner):
 
 
 def three_topics(means):
-    register = Register([])
+    register = Registry([])
     mixture = Mixture(np.array([30.0, 20.0, 10.0]), np.array(means, float), np.ones((3, 3)), pooling=1)
-    return Roster.start(mixture, np.array([register.enter(None, None) for _ in means])), register
+    return Components.start(mixture, np.array([register.enter(None, None) for _ in means])), register
 
 
 def test_twins_merge_into_the_larger():
-    roster, register = three_topics([[1, 0, 0], [0, 1, 0], [0, 1, 0.1]])
-    assert LifeCycle(roster, register, None, None).review([]).ids.tolist() == [0, 1]
+    components, register = three_topics([[1, 0, 0], [0, 1, 0], [0, 1, 0.1]])
+    assert LifeCycle(components, register, None, None).review([]).ids.tolist() == [0, 1]
     assert (register.entries[2].state, register.entries[2].merged_into) == ("merged", 1)
 
 
 def test_a_topic_that_has_left_its_first_words_goes_on_under_a_new_id():
-    roster, register = three_topics(np.eye(3))
+    components, register = three_topics(np.eye(3))
     for topic, first, now in [(0, "cancer", "vaccine"), (1, "tax", "levy"), (2, "war", "war")]:
         register.describe(topic, [first])
         register.describe(topic, [now])
     first_words = np.array([[0.2, 0.7, 0.7], [0.1, 0.9, 0], [1, 0, 0]])
-    after = LifeCycle(roster, register, None, None).reissue_strays(first_words)
+    after = LifeCycle(components, register, None, None).reissue_strays(first_words)
     old, heir = register.entries[0], register.entries[3]
     assert after.ids.tolist() == [1, 2, 3] and after.sleeper_ids.tolist() == [0]
     assert (old.state, old.label, heir.label, heir.parent) == ("dormant", "cancer", "vaccine", 0)

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from mumd.model.recipe import Recipe
-from mumd.model.word2vec import Corpus, train_word2vec
+from mumd.model.embedding.word2vec import Corpus, train_word2vec
+from mumd.model.topics.presets import Preset
 from tests.model.topics.world import START, SUBJECTS, Learner, posts_on
 
 CHANGES = ("birth", "merge", "dormancy")
@@ -79,5 +79,5 @@ def test_the_vocabulary_is_bounded_and_makes_room_for_new_words():
     for era in range(6):
         spellings = [f"era{era}word{number}" for number in range(80)]
         corpus = Corpus(np.arange(0, 2001, 10), random.integers(80, size=2000), spellings)
-        vectors = train_word2vec(corpus, Recipe(most_words=200, epochs=1), seed=0, start=vectors)
+        vectors = train_word2vec(corpus, Preset(most_words=200, epochs=1), seed=0, start=vectors)
         assert len(vectors.words) <= 200 and {*spellings} <= {*vectors.words}

@@ -5,10 +5,10 @@ from collections import Counter
 import numpy as np
 import polars as pl
 
-from mumd.model.keys import keys_of
+from mumd.model.embedding.retraining import train
+from mumd.model.hashing import keys_of
 from mumd.model.model import Model, Texts
-from mumd.model.tokens import tokenise
-from mumd.model.topics import train
+from mumd.model.text.tokeniser import tokenise
 from mumd.settings.model import ModelSettings
 
 SUBJECTS = ["ant", "bee", "cod", "doe", "eel", "fox"]

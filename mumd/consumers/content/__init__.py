@@ -1,1 +1,0 @@
-"""From a path to blocks of whole records: folders, archives, compression, encodings."""

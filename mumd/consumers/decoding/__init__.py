@@ -1,0 +1,1 @@
+"""From records to posts: formats, columns, times and filters."""

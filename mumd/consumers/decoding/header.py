@@ -1,0 +1,75 @@
+"""Finds a table's header and separator among its first lines."""
+
+import csv
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mumd.consumers.decoding.columns import ColumnRoles, find_layout
+from mumd.consumers.errors import BadRecord, NoPosts
+from mumd.consumers.formats.base import DIALECTS
+from mumd.settings.inputs import InputSettings
+
+OPENING_LINES = 30  # the header may stand below a title and notes
+_SEPARATORS = ",\t;|"
+_LONGEST_LINE = 2**16
+_NAME = re.compile(r"(?:[^\d\s]\S{0,99}(?: \S{1,40}){0,3})?")  # at most four words, and no number
+
+
+class Header(NamedTuple):
+    separator: str
+    padded: bool  # a space follows each separator
+    names: list[str]
+    end: int  # where the rows start
+    line: int
+
+
+def find_header(head: bytes, settings: InputSettings) -> tuple[Header, ColumnRoles]:
+    """The line and separator under which most roles are found."""
+    found: list[tuple[Header, ColumnRoles]] = []
+    faults: list[tuple[int, str]] = []
+    for header in _candidates(head, settings):
+        try:
+            found.append((header, find_layout(header.names, settings)))
+        except BadRecord as fault:
+            # A row of posts must not be quoted back as if it were a header.
+            if all(map(_NAME.fullmatch, header.names)) or header.end == 0:
+                faults.append((sum(map(bool, header.names)), f"line {header.line} {fault.detail}"))
+    if found:
+        return max(found, key=lambda pair: len(pair[1].columns))
+    if b"\0" in head[:_LONGEST_LINE]:
+        raise NoPosts("is neither JSON nor a table")
+    if not faults:
+        raise NoPosts(
+            "is neither JSON nor a table with a header; "
+            "without one, number the columns, as --field user=1 --field text=2"
+        )
+    raise NoPosts(f"has no usable post: {max(faults, key=lambda fault: fault[0])[1]}")
+
+
+def _candidates(head: bytes, settings: InputSettings) -> Iterator[Header]:
+    end = 0
+    for number, line in enumerate(head.split(b"\n", OPENING_LINES)[:OPENING_LINES], 1):
+        end = min(end + len(line) + 1, len(head))
+        text = line[:_LONGEST_LINE].decode(errors="replace").replace("\r", "").removeprefix("#")
+        for separator in (
+            sorted((mark for mark in _SEPARATORS if mark in text), key=text.count, reverse=True) or ","
+        ):
+            cells = [
+                cell.strip() for cell in next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+            ]
+            padded = separator in text and text.count(separator) == text.count(separator + " ")
+            if names := _headerless(cells, settings):
+                yield Header(separator, padded, names, 0, number)
+            elif any(cells):
+                yield Header(separator, padded, cells, end, number)
+
+
+def _headerless(cells: list[str], settings: InputSettings) -> list[str] | None:
+    if settings.fields.get("text", "").isdigit():
+        return [str(place + 1) for place in range(len(cells))]
+    for patterns in (dialect.headerless for dialect in DIALECTS if dialect.headerless):
+        fits = len(cells) >= len(patterns) and not any(cells[len(patterns) :])
+        if fits and all(map(re.fullmatch, patterns.values(), cells)):
+            return list(patterns)
+    return None

@@ -1,0 +1,78 @@
+"""Tells from an input's opening whether it is JSON Lines, other JSON, or a table."""
+
+import contextlib
+import itertools
+import re
+from collections.abc import Iterator
+
+from mumd.consumers.decoding.header import OPENING_LINES
+from mumd.consumers.decoding.json_records import JsonReader
+from mumd.consumers.decoding.json_text import load
+from mumd.consumers.decoding.tables import TableReader
+from mumd.consumers.errors import BadRecord, NoPosts
+from mumd.consumers.files.blocks import Splitter, find_lines
+from mumd.consumers.files.chunks import Chunk
+from mumd.consumers.files.documents import find_objects
+from mumd.consumers.limits import MIB
+from mumd.settings.inputs import InputSettings
+
+_DOCUMENT = re.compile(rb"\s*(?:\[\s*(?:[\[\]{]|\Z)|\{\s*\n)")
+_RUN_TOGETHER = re.compile(rb'\}\s*,?\s*(?:\{\s*"|\Z)')
+_OBJECT_LINE = re.compile(rb'^[ \t]*\{\s*".*\}[ \t\r]*$', re.MULTILINE)
+_TABLES = ("csv", "tsv")
+
+
+def recognise(
+    chunks: Iterator[Chunk], settings: InputSettings
+) -> tuple[Iterator[Chunk], Splitter, JsonReader | TableReader]:
+    opening = _opening(chunks)
+    chunks, head = itertools.chain([opening], chunks), opening.data
+    if not head.strip():
+        raise NoPosts("is empty")
+    if head[257:262] == b"ustar" and b"\0" in head[:257]:
+        raise NoPosts("is a tar file; unpack it, and give the folder")
+    if head.lstrip().startswith((b"{", b"[")) and settings.format not in _TABLES:
+        return chunks, Splitter(find_objects if _is_document(head) else find_lines), JsonReader(settings)
+    try:
+        table = TableReader(head, settings)
+    except NoPosts:
+        # JSON Lines may open with a log line, half a record, or a line too long to judge by.
+        if _OBJECT_LINE.search(head) or (len(head) > MIB and b"\n" not in head[:MIB]):
+            return chunks, Splitter(find_lines), JsonReader(settings)
+        raise
+    return chunks, Splitter(table.find_rows, table.preamble), table
+
+
+def _opening(chunks: Iterator[Chunk]) -> Chunk:
+    """Enough to decide by: a slow pipe's first chunk may be less than a line."""
+    opening = next(chunks)
+    while not _is_enough(opening) and (more := next(chunks, None)):
+        opening = more._replace(data=opening.data + more.data)
+    return opening
+
+
+def _is_enough(opening: Chunk) -> bool:
+    head = opening.data.lstrip()
+    if len(opening.data) > MIB or (head and not opening.paused):
+        return True
+    return head.count(b"\n") >= (1 if head.startswith(b"{") else 2)  # a record, and a table's header
+
+
+def _is_document(head: bytes) -> bool:
+    """Where each line can stand alone it is read alone, so that a bad one spoils no other."""
+    first, *others = head.lstrip().split(b"\n", OPENING_LINES)[:OPENING_LINES]
+    if first.startswith(b"{") and _is_json(first):
+        return False
+    if _DOCUMENT.match(head):
+        return True
+    # Every line of an indented object but its first starts with a blank or a closing brace.
+    if any(line.startswith(b"{") and _is_json(line) for line in others):
+        return False
+    return bool(_RUN_TOGETHER.search(first)) or any(line[:1].isspace() for line in others if line.strip())
+
+
+def _is_json(line: bytes) -> bool:
+    with contextlib.suppress(BadRecord):
+        load(line)
+        return True
+    return False

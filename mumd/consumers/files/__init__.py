@@ -1,0 +1,1 @@
+"""From bytes to records: folders, archives, compression and encodings."""

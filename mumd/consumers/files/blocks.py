@@ -1,0 +1,132 @@
+"""Cuts content into blocks of whole records."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mumd.consumers import limits
+from mumd.consumers.files.chunks import Chunk
+from mumd.records import REJECT_BYTES
+
+Offsets = NDArray[np.intp]
+NOWHERE: Offsets = np.empty(0, np.intp)
+
+# Given bytes that start between two records, where their line feeds are, and whether they are the
+# input's last: where each whole record starts and ends, and how many bytes are done with.
+Finder = Callable[[bytes, Offsets, bool], tuple[Offsets, Offsets, int]]
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive blocks hold every byte of the content, also what lies between records."""
+
+    data: memoryview
+    starts: Offsets
+    ends: Offsets
+    offset: int = 0  # of `data` in the content
+    line: int = 1  # on which `data` starts
+    breaks: Offsets | None = None
+    shares: tuple[float, float] = (0.0, 0.0)  # of the input, before and after `data`
+    paused: bool = False
+    unfinished: bool = False  # its one record ends with the input, and may yet be written on
+    oversized: bytes = b""  # the opening of its one record, of which `data` is only the end
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def record(self, index: int) -> bytes:
+        return self.oversized or self.data[self.starts[index] : self.ends[index]].tobytes()
+
+    def records(self) -> Iterator[bytes]:
+        """One at a time, so that each is still in the cache when it is parsed."""
+        spans = zip(self.starts.tolist(), self.ends.tolist(), strict=True)
+        return (self.data[start:end].tobytes() for start, end in spans)
+
+    def joined(self) -> bytes:
+        """All the records, with what lies between them."""
+        return self.data[self.starts[0] : self.ends[-1]].tobytes()
+
+    def line_of(self, index: int) -> int:
+        return self.line + (0 if self.breaks is None else int(self.breaks.searchsorted(self.starts[index])))
+
+    def share_at(self, end: int) -> float:
+        before, after = self.shares
+        return before + (after - before) * end / max(len(self.data), 1)
+
+    def after(self, offset: int) -> "Block":
+        """Without the records that start before this offset in the content."""
+        first = self.starts.searchsorted(offset - self.offset)
+        return replace(self, starts=self.starts[first:], ends=self.ends[first:])
+
+
+def positions_of(data: bytes, byte: bytes) -> Offsets:
+    return np.flatnonzero(np.frombuffer(data, np.uint8) == ord(byte))
+
+
+def _line_feeds(data: bytes) -> Offsets:
+    """They are far apart, and `find` leaps between them faster than NumPy looks at every byte."""
+    found, at = [], data.find(b"\n")
+    while at >= 0:
+        found.append(at)
+        at = data.find(b"\n", at + 1)
+    return np.array(found, np.intp)
+
+
+def find_lines(data: bytes, breaks: Offsets, last: bool) -> tuple[Offsets, Offsets, int]:
+    """Every line that is not empty."""
+    if not len(breaks):
+        return NOWHERE, NOWHERE, 0
+    starts = np.concatenate(([0], breaks[:-1] + 1))
+    filled = breaks - starts > (np.frombuffer(data, np.uint8)[starts] == ord("\r"))
+    return starts[filled], breaks[filled] + 1, int(breaks[-1]) + 1
+
+
+class Splitter:
+    def __init__(self, find: Finder, preamble: int = 0) -> None:
+        """The `preamble` is so many bytes at the start, a header for one, that hold no record."""
+        self._find, self._preamble = find, preamble
+        self._held = b""
+        self._oversized = b""
+        self._offset, self._line, self._share = 0, 1, 0.0
+
+    def blocks(self, chunks: Iterable[Chunk]) -> Iterator[Block]:
+        for chunk in chunks:
+            self._held += chunk.data
+            if self._offset < self._preamble:
+                yield self._take(self._preamble, NOWHERE, NOWHERE)
+            if self._oversized:
+                yield self._pass_over()
+            yield self._whole_records(chunk)
+            if len(self._held) > limits.RECORD_BYTES:
+                self._oversized = self._held[:REJECT_BYTES]
+                yield self._take(len(self._held), NOWHERE, NOWHERE)
+        yield self._whole_records(Chunk(b"", 1.0), last=True)
+        if self._oversized or self._held.strip():
+            yield replace(self._take_record(len(self._held)), unfinished=True)
+
+    def _whole_records(self, chunk: Chunk, last: bool = False) -> Block:
+        breaks = _line_feeds(self._held)
+        starts, ends, size = self._find(self._held, breaks, last)
+        shares, self._share = (self._share, chunk.share), chunk.share
+        block = self._take(size, starts, ends, breaks[: breaks.searchsorted(size)])
+        return replace(block, shares=shares, paused=chunk.paused)
+
+    def _pass_over(self) -> Block:
+        """An oversized record is taken to end with its line."""
+        if size := self._held.find(b"\n") + 1:
+            return self._take_record(size)
+        return self._take(len(self._held), NOWHERE, NOWHERE)
+
+    def _take_record(self, size: int) -> Block:
+        opening, self._oversized = self._oversized, b""
+        return replace(self._take(size, np.array([0]), np.array([size])), oversized=opening)
+
+    def _take(self, size: int, starts: Offsets, ends: Offsets, breaks: Offsets | None = None) -> Block:
+        lines = self._held.count(b"\n", 0, size) if breaks is None else len(breaks)
+        data, self._held = memoryview(self._held)[:size], self._held[size:]
+        block = Block(data, starts, ends, self._offset, self._line, breaks, (self._share, self._share))
+        self._offset += size
+        self._line += lines
+        return block

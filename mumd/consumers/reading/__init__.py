@@ -1,1 +1,0 @@
-"""From records to posts: recognition, columns, times and filters."""

@@ -1,0 +1,1 @@
+"""The work of the one worker that trains the model."""

@@ -1,0 +1,146 @@
+"""The one worker that trains the model, learns from every batch and publishes what it has learned."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import structlog
+
+from mumd.daemon.committer import Committer
+from mumd.daemon.follower import model_of
+from mumd.daemon.job import Job
+from mumd.daemon.learner.examples import Examples
+from mumd.daemon.learner.maintenance import Maintenance
+from mumd.daemon.learner.retraining import Retraining
+from mumd.daemon.learner.warm_up import WarmUp
+from mumd.daemon.prefetcher import IDLE_SECONDS, Tokenised
+from mumd.daemon.timer import Timer
+from mumd.model.model import Model
+from mumd.state.checkpoint import buffers
+from mumd.state.checkpoint.writer import Checkpoint, FencingToken, Scoring
+from mumd.state.models.storage import read_model
+
+_CHECKPOINT_SECONDS = 2.0  # labels, stories and the timeline are published this often
+
+
+class Learner:
+    def __init__(self, job: Job, committer: Committer, uuid: str, worker: str) -> None:
+        stored = read_model(job.store)
+        self._job, self._committer, self._store = job, committer, job.store
+        self.token = FencingToken(uuid, stored.epoch, worker)
+        self.model = model_of(stored, job)
+        self._warm_up, self._retraining = WarmUp(job), Retraining(job.store)
+        self._examples, self._maintenance = (
+            Examples(job.store),
+            Maintenance(job, committer, stored.meta.count("scored")),
+        )
+        self._checkpoints, self._lessons = Timer(_CHECKPOINT_SECONDS), Timer(IDLE_SECONDS)
+        self._swap_at = 0
+        self._unpublished = False
+        self._may_have_waiting = True
+
+    def take(self, change: Checkpoint, fresh: Tokenised | None) -> None:
+        if self.model and fresh:
+            scores, stories = self.model.learn(fresh.texts)
+            examples = self._examples.choose(fresh.posts, stories, scores.scored)
+            change.scoring = Scoring(scores.topics, scores.weights, stories, examples)
+            change.stale_examples = self._examples.stale(self.model)
+            self._maintenance.count(len(fresh))
+            self._commit(self.model, change, everything=False)
+        else:
+            self._committer.commit(change)
+
+    def _commit(self, model: Model, change: Checkpoint, everything: bool) -> None:
+        change.publication = model.publish(everything)
+        self._unpublished = not everything
+        self._committer.commit(change)
+        self.token = self.token._replace(epoch=self.token.epoch + change.publication.new_epoch)
+        model.prune()
+
+    def _publish(self, model: Model) -> None:
+        self._commit(model, Checkpoint(self.token), everything=True)
+        self._checkpoints.restart()
+
+    def tend(self) -> None:
+        if self._may_have_waiting:
+            self._score_waiting(whatever_there_is=False)
+        if self.model:
+            self._take_lessons(self.model)
+            self._retrain(self.model)
+            if self._checkpoints.due() and self._unpublished:
+                self._publish(self.model)
+        self._maintenance.tend(self.token)
+
+    def finish(self, input_ended: bool) -> None:
+        if input_ended and self._may_have_waiting:
+            self._score_waiting(whatever_there_is=True)
+        if input_ended and self.model and self._retraining.under_way:
+            self._swap_at = 0  # or inputs shorter than the delay would never bring a new embedding
+            self._retrain(self.model)
+        if self.model and self._unpublished:
+            self._publish(self.model)
+        self._maintenance.finish(self.token)
+
+    def close(self) -> None:
+        self._retraining.close()
+        self._maintenance.close()
+
+    def _score_waiting(self, whatever_there_is: bool) -> None:
+        job, keys = self._job, self._store.keys
+        self._committer.settle()
+        count = job.metrics.waiting = self._store.one("HLEN", keys.waiting)
+        if not self.model and not (count and (whatever_there_is or self._warm_up.is_over(count))):
+            return
+        if not self.model and not job.stop.is_set():
+            with self._training():
+                self.model = self._warm_up.train(Tokenised.of(buffers.read_all(self._store, keys.waiting)))
+            if self.model:
+                self._publish(self.model)  # from here on, no other worker can add a waiting post
+                self._committer.settle()
+                structlog.get_logger().info("first_model", topics=len(self.model.topics.register()))
+        if self.model:
+            waiting = Tokenised.of(buffers.read_all(self._store, keys.waiting))
+            for start in range(0, len(waiting), job.loop.batch_size):
+                batch = waiting[start : start + job.loop.batch_size]
+                self.take(Checkpoint(self.token, batch.posts, were_waiting=True), batch)
+            if len(waiting):  # the model was trained on these, so later posts will fit it less well
+                self.model.tracker.note_swap()
+            self._committer.settle()
+            self._may_have_waiting, job.metrics.waiting = False, 0
+
+    def _take_lessons(self, model: Model) -> None:
+        if self._lessons.due() and (posts := buffers.take_lessons(self._store)) is not None:
+            model.learn(Tokenised.of(posts).texts)
+            self._maintenance.count(len(posts))
+            self._commit(model, Checkpoint(self.token), everything=False)
+
+    def _retrain(self, model: Model) -> None:
+        """A replay samples and swaps at fixed posts, waiting if need be, so that every run is the same."""
+        retraining = self._retraining
+        if not retraining.under_way:
+            if not (reason := model.topics.retraining_due()):
+                return
+            structlog.get_logger().info("retraining", reason=reason)
+            self._publish(model)
+            self._committer.settle()
+            retraining.begin()
+            self._swap_at = 0 if self._job.source.live else model.swap_point()
+        is_time = self._await(retraining.dispatch, model) and model.topics.posts >= self._swap_at
+        if is_time and self._await(retraining.deliver, model):
+            self._publish(model)
+
+    def _await(self, step: Callable[[Model], bool], model: Model) -> bool:
+        """Whether the step is done. A live stream does not wait for it."""
+        with self._training():
+            while not step(model):
+                if self._job.source.live or self._job.stop.is_set():
+                    return False
+                self._retraining.wait_a_moment()
+        return True
+
+    @contextmanager
+    def _training(self) -> Iterator[None]:
+        self._job.metrics.training = True
+        try:
+            yield
+        finally:
+            self._job.metrics.training = False

@@ -1,0 +1,1 @@
+"""k-means, the Gaussian mixture, and the choice of how many clusters."""

@@ -1,0 +1,1 @@
+"""Word vectors, their retraining, and the vectors of posts."""

@@ -1,0 +1,90 @@
+"""Retrains the word vectors, and checks the result.
+
+Jobs and results are plain parts, so that another process can do the work.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mumd.arrays import Ints
+from mumd.model.embedding.encoder import Embedding
+from mumd.model.embedding.word2vec import Corpus, WordVectors, train_word2vec
+from mumd.model.parts import Part
+from mumd.model.sampling.author_cap import fair_rows
+from mumd.model.text.lexicon import Lexicon, Posts
+from mumd.model.topics.components import Components
+from mumd.model.topics.first_model import FEWEST_TEXTS
+from mumd.model.topics.presets import Preset
+
+ALPHA = 0.1  # half that of a first training, so that fewer posts change topic at a swap
+CHECKED_POSTS = 20_000
+LEAST_AGREEMENT = 0.4  # of posts keep their topic, beyond chance; sound retrainings give 0.6 and more
+MOST_POSTS_LOST = 0.02  # share of posts that had a known word and would have none
+OUTGROWN = 0.15  # a model that lacks this share of the tokens that the new one knows is not worth keeping
+
+
+class Unsound(Exception):
+    """The retrained embedding must not be used. The message says why."""
+
+
+def job_of(sample: Posts, lexicon: Lexicon, old: WordVectors, seed: int) -> Part:
+    posts = sample[fair_rows(sample)]
+    corpus = Corpus(posts.bounds, posts.words, lexicon.words).restricted(
+        np.flatnonzero(np.bincount(posts.words))
+    )
+    saved = old.save()
+    return Part(
+        saved.arrays | {"bounds": corpus.bounds, "tokens": corpus.words},
+        saved.facts | {"spellings": corpus.spellings, "seed": seed},
+    )
+
+
+def train(job: Part) -> Part:
+    """The old word vectors, trained on with the sample. The same job gives the same result."""
+    corpus = Corpus(job.arrays["bounds"], job.arrays["tokens"], job.facts["spellings"])
+    saved = train_word2vec(corpus, Preset(alpha=ALPHA), job.facts["seed"], start=WordVectors.load(job)).save()
+    return Part(saved.arrays, saved.facts | {"expected_unknown": expected_unknown(corpus.words)})
+
+
+def expected_unknown(words: Ints) -> float:
+    """The share of new words in further text of the same kind, by Good and Turing's estimate."""
+    return int(np.count_nonzero(np.bincount(words) == 1)) / max(len(words), 1)
+
+
+@dataclass(frozen=True)
+class Swap:
+    components: Components  # in the new embedding
+    kept: float  # the share of posts that keep their topic
+    outgrown: bool  # the topics should be found anew
+
+
+def check_swap(components: Components, old: Embedding, new: Embedding, posts: Posts, is_young: bool) -> Swap:
+    """Raises Unsound if the new embedding is broken, or if topics worth keeping do not survive it."""
+    before, after = old.embed(posts), new.embed(posts)
+    if not np.isfinite(new.source.inputs).all() or not np.isfinite(new.source.outputs).all():
+        raise Unsound("its vectors are not finite")
+    if np.count_nonzero(before.known & ~after.known) > MOST_POSTS_LOST * len(posts):
+        raise Unsound("it knows fewer of the posts")
+    both = before.known & after.known
+    if np.count_nonzero(after.known) < FEWEST_TEXTS:
+        raise Unsound("there are too few posts to check it on")
+    if not both.any():
+        return Swap(components, 0.0, outgrown=True)
+    moved = components.carried_over(before.vectors[both], after.vectors[both])
+    was, is_now = (
+        components.mixture.likeliest(before.vectors[both]),
+        moved.mixture.likeliest(after.vectors[both]),
+    )
+    kept, survive = float(np.mean(was == is_now)), _agree(was, is_now)
+    words_gained = (before.unknown.sum() - after.unknown.sum()) / len(posts.words)
+    if not (survive or is_young or words_gained > OUTGROWN):
+        raise Unsound(f"only {kept:.0%} of posts would keep their topic")
+    return Swap(moved, kept, outgrown=is_young or not survive)
+
+
+def _agree(first: Ints, second: Ints) -> bool:
+    """Cohen's kappa, since few topics often agree by chance."""
+    size = max(first.max(), second.max()) + 1
+    chance = np.bincount(first, minlength=size) @ np.bincount(second, minlength=size) / len(first) ** 2
+    return bool(np.mean(first == second) - chance >= LEAST_AGREEMENT * (1 - chance))

@@ -1,0 +1,1 @@
+"""Groups of like-minded users."""

@@ -1,0 +1,1 @@
+"""Which posts the model learns from: each text once, and no author out of proportion."""

@@ -1,0 +1,1 @@
+"""Stories: clusters of posts on one event, found in one pass."""

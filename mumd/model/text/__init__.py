@@ -1,0 +1,1 @@
+"""From text to word numbers: normalisation, tokens and the lexicon."""

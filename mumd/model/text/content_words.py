@@ -1,0 +1,36 @@
+"""Tells the words that say what a post is about from those that do not."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+from stop_words import get_stop_words
+
+from mumd.arrays import Mask
+
+_OTHER_SCRIPTS = ("ar", "bg", "el", "fa", "gu", "he", "hi", "ja", "ko", "ru", "uk", "zh")
+_EMPTY = re.compile(
+    r"""[@:;=].*                                    # a mention or an emoticon
+      | [\W\d_]*                                    # no letter at all
+      | [a-z\u00aa-\u024f\u1e00-\u1eff\u0400-\u052f]  # one Latin or Cyrillic letter
+      | .?[\u3041-\u309f] | [\u3041-\u309f].          # a Japanese ending
+      | [\u30a1-\u30ff] | \u30fc.*                    # one katakana, or a drawn-out vowel
+      | \d+(am|pm|st|nd|rd|th)""",
+    re.VERBOSE,
+)
+
+
+def is_content(words: Sequence[str]) -> Mask:
+    """False for stop words, @mentions, emoji and bare numbers."""
+    stop_words, is_empty = _stop_words(), _EMPTY.fullmatch
+    return np.array([not (word in stop_words or is_empty(word)) for word in words], np.bool_)
+
+
+@cache
+def _stop_words() -> frozenset[str]:
+    lines = files("mumd.model.text").joinpath("function_words.txt").read_text("utf-8").splitlines()
+    latin = [word for line in lines if not line.startswith("#") for word in line.split()]
+    others = [word for language in _OTHER_SCRIPTS for word in get_stop_words(language) if not word.isascii()]
+    return frozenset(latin + others)

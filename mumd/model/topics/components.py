@@ -1,0 +1,102 @@
+"""Where each topic lies in the embedding's space, and the id that it bears."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mumd.arrays import Floats, Ints
+from mumd.model.clustering.kmeans import sums_by, unit
+from mumd.model.clustering.mixture import Mixture
+from mumd.model.parts import Part
+
+MOST_SLEEPERS = 200  # the topics that have slept longest can no longer wake
+_FEW_POSTS = 3  # a topic with about this many posts in the sample follows them only half way at a swap
+
+
+@dataclass(frozen=True)
+class Components:
+    mixture: Mixture
+    ids: Ints  # active topics: the id of each component
+    anchors: Floats  # active topics × dimensions: each one's mean at birth, which is what its id means
+    sleeper_ids: Ints  # dormant topics, the longest asleep first
+    sleepers: Floats  # dormant topics × dimensions: their anchors
+
+    @staticmethod
+    def start(mixture: Mixture, ids: Ints) -> "Components":
+        return Components(mixture, ids, mixture.means, ids[:0], mixture.means[:0])
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def row_of(self, topic: int) -> int:
+        return int(np.flatnonzero(self.ids == topic)[0])
+
+    def step(self, points: Floats, keep: float) -> "Components":
+        """A step of EM, with the anchors as a prior that weighs as much as the posts.
+
+        So a mean goes at most half way to where its posts have gone, and an id keeps its meaning. Posts
+        that go further become a new topic.
+        """
+        mixture = self.mixture.step(points, keep)
+        means = keep * mixture.means + (1 - keep) * self.anchors
+        return replace(self, mixture=replace(mixture, means=means))
+
+    def with_topic(self, topic: int, mean: Floats, anchor: Floats, count: float) -> "Components":
+        asleep = self.sleeper_ids != topic
+        return Components(
+            self.mixture.with_component(mean, count),
+            np.append(self.ids, topic),
+            np.vstack([self.anchors, anchor]),
+            self.sleeper_ids[asleep],
+            self.sleepers[asleep],
+        )
+
+    def without(self, topics: list[int]) -> "Components":
+        rows, asleep = np.flatnonzero(~np.isin(self.ids, topics)), ~np.isin(self.sleeper_ids, topics)
+        return Components(
+            self.mixture[rows],
+            self.ids[rows],
+            self.anchors[rows],
+            self.sleeper_ids[asleep],
+            self.sleepers[asleep],
+        )
+
+    def with_asleep(self, topic: int, anchor: Floats | None = None) -> "Components":
+        anchor = self.anchors[self.row_of(topic)] if anchor is None else anchor
+        return replace(
+            self.without([topic]),
+            sleeper_ids=np.append(self.sleeper_ids, topic)[-MOST_SLEEPERS:],
+            sleepers=np.vstack([self.sleepers, anchor])[-MOST_SLEEPERS:],
+        )
+
+    def carried_over(self, old: Floats, new: Floats) -> "Components":
+        """Moves each topic as its posts moved, given the same posts' vectors in two embeddings."""
+        active = self.mixture.likeliest(old)
+        every = (old @ unit(np.vstack([self.mixture.means, self.sleepers])).T.astype(np.float32)).argmax(1)
+        shifts = _shifts(active, new - old, len(self))
+        means = self.mixture.means + shifts
+        spread = np.square(new - means[active].astype(np.float32)).mean(0, np.float64)
+        return replace(
+            self,
+            mixture=replace(self.mixture, means=means, spreads=np.tile(spread, (len(self), 1))),
+            anchors=self.anchors + shifts,
+            sleepers=self.sleepers + _shifts(every, new - old, len(self) + len(self.sleepers))[len(self) :],
+        )
+
+    def save(self) -> Part:
+        arrays = {name: getattr(self.mixture, name) for name in _MIXTURE}
+        arrays |= {name: getattr(self, name) for name in _OWN}
+        return Part({name: array.copy() for name, array in arrays.items()})
+
+    @staticmethod
+    def load(part: Part, pooling: float) -> "Components":
+        counts, means, spreads = (part.arrays[name] for name in _MIXTURE)
+        return Components(Mixture(counts, means, spreads, pooling), *(part.arrays[name] for name in _OWN))
+
+
+_MIXTURE = ("counts", "means", "spreads")
+_OWN = ("ids", "anchors", "sleeper_ids", "sleepers")
+
+
+def _shifts(labels: Ints, moves: Floats, count: int) -> Floats:
+    return sums_by(labels, moves, count) / (np.bincount(labels, minlength=count)[:, None] + _FEW_POSTS)

@@ -1,0 +1,1 @@
+"""Change over time: the timeline, trends and drift."""

@@ -1,0 +1,1 @@
+"""The reader: every question, export, and the indexes behind them."""

@@ -1,0 +1,145 @@
+"""Turns stored sums into shares: it follows merges, and knows the labels and the groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from mumd.arrays import Floats, Ints
+from mumd.errors import MumdError
+from mumd.model.views import Group, Topic
+from mumd.query.replies import Profile, TopicShare, moment
+from mumd.state.profiles.codec import Sums
+from mumd.state.redis.client import Store, as_dict
+
+NO_GROUP = -1
+
+
+class Unknown(MumdError):
+    """There is no such user, topic, story or group."""
+
+
+@dataclass(frozen=True)
+class ProfileTable:
+    """Profiles as columns. `lifetime` and `recent` are users × topics, and their rows add up to 1."""
+
+    users: list[str]
+    handles: list[str | None]
+    posts: Ints
+    latest: Floats
+    topics: Ints  # the id of each column
+    lifetime: Floats
+    recent: Floats  # a row is all zeros if no post had a date
+    groups: Ints
+
+    @property
+    def names(self) -> list[str]:
+        return [handle or user for user, handle in zip(self.users, self.handles, strict=True)]
+
+    def person(self, row: int) -> tuple[str, str | None, int, int | None]:
+        """The fields of a `Person`."""
+        group = int(self.groups[row])
+        return self.users[row], self.handles[row], int(self.posts[row]), None if group == NO_GROUP else group
+
+    @property
+    def moved(self) -> Floats:
+        """The Hellinger distance between lifetime and recent shares; NaN without dates."""
+        overlap = np.einsum("ij,ij->i", np.sqrt(self.lifetime), np.sqrt(self.recent))
+        return np.where(overlap > 0, np.sqrt(np.maximum(1 - overlap, 0)), np.nan)
+
+
+class Catalogue:
+    def __init__(self, register: Sequence[Topic], names: dict[int, str], groups: list[Group]) -> None:
+        self.register = {topic.id: topic for topic in sorted(register, key=lambda topic: topic.id)}
+        self.labels = {topic.id: names.get(topic.id, topic.label) for topic in self.register.values()}
+        self.groups = groups
+        self.topics = np.array(
+            [id for id, topic in self.register.items() if topic.merged_into is None], np.int64
+        )
+        self.columns = np.zeros(max(self.register, default=-1) + 1, np.int64)  # by topic id
+        self.columns[list(self.register)] = np.searchsorted(
+            self.topics, list(map(self.survivor, self.register))
+        )
+        self.centres = np.zeros((len(groups), len(self.topics)))  # square roots of shares
+        for centre, group in zip(self.centres, groups, strict=True):
+            np.add.at(centre, self.columns[list(group.centre)], np.square(list(group.centre.values())))
+        self.centres **= 0.5
+
+    @classmethod
+    def read(cls, store: Store) -> "Catalogue":
+        keys = store.keys
+        groups, names, register = store.ask(
+            ("HGET", keys.views, "groups"), ("HGETALL", keys.names), ("HVALS", keys.topics)
+        )
+        return cls(
+            [msgspec.json.decode(topic, type=Topic) for topic in register],
+            {int(id): name.decode() for id, name in as_dict(names).items()},
+            msgspec.json.decode(groups or b"[]", type=list[Group]),
+        )
+
+    def survivor(self, topic: int) -> int:
+        while (successor := self.register[topic].merged_into) is not None:
+            topic = successor
+        return topic
+
+    def column_of(self, topic: int) -> int:
+        if topic not in self.register:
+            raise Unknown(f"There is no topic {topic}.")
+        return int(self.columns[topic])
+
+    def shares_of(self, group: int) -> Floats:
+        """Those of its centre."""
+        for candidate, centre in zip(self.groups, self.centres, strict=True):
+            if candidate.id == group:
+                shares: Floats = np.square(centre) / np.square(centre).sum()
+                return shares
+        raise Unknown(f"There is no group {group}.")
+
+    def shares(self, sums: Sums, *amounts: Floats) -> tuple[Ints, Ints, Sequence[Floats]]:
+        """Each entry's row and column, and its share of its row by each of these amounts."""
+        known = sums.topics < len(self.columns)  # a topic may be born during a long walk
+        rows, kept = sums.rows[known], [each[known] for each in amounts]
+        shares = [each / np.maximum(np.bincount(rows, each), np.finfo(float).tiny)[rows] for each in kept]
+        return rows, self.columns[sums.topics[known]], shares
+
+    def table(self, users: list[str], values: Sequence[bytes]) -> ProfileTable:
+        sums, shape = Sums.unpack(values), (len(users), len(self.topics))
+        rows, columns, shares = self.shares(sums, sums.lifetime, sums.recent)
+        cells = rows.astype(np.int64) * shape[1] + columns
+        lifetime, recent = (
+            np.bincount(cells, each, shape[0] * shape[1]).astype(float, copy=False).reshape(shape)
+            for each in shares
+        )
+        groups = self.nearest_groups(lifetime)
+        return ProfileTable(
+            users, sums.handles, sums.posts, sums.latest, self.topics, lifetime, recent, groups
+        )
+
+    def nearest_groups(self, lifetime: Floats) -> Ints:
+        if not self.groups:
+            return np.full(len(lifetime), NO_GROUP)
+        closeness = np.sqrt(lifetime) @ self.centres.T - 0.5 * np.square(self.centres).sum(1)
+        nearest: Ints = np.array([group.id for group in self.groups])[closeness.argmax(1)]
+        return nearest
+
+    def profiles(self, table: ProfileTable) -> list[Profile]:
+        rows, columns = np.nonzero(table.lifetime)
+        order = np.lexsort((-table.lifetime[rows, columns], rows))
+        rows, columns = rows[order], columns[order]
+        ids = table.topics[columns].tolist()
+        percentages = ((100 * shares[rows, columns]).tolist() for shares in (table.lifetime, table.recent))
+        shares = list(map(TopicShare, ids, map(self.labels.__getitem__, ids), *percentages))
+        bounds = np.searchsorted(rows, np.arange(len(table.users) + 1)).tolist()
+        return list(
+            map(
+                Profile,
+                table.users,
+                table.handles,
+                table.posts.tolist(),
+                map(moment, table.latest.tolist()),
+                [None if group == NO_GROUP else group for group in table.groups.tolist()],
+                [None if moved != moved else moved for moved in table.moved.tolist()],
+                map(shares.__getitem__, map(slice, bounds, bounds[1:])),
+            )
+        )

@@ -1,0 +1,206 @@
+"""The Python reader. The CLI and the HTTP API ask it their questions too."""
+
+import threading
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Self
+
+from mumd.errors import MumdError
+from mumd.model.views import Event, Timeline, Trend
+from mumd.query import replies, summaries
+from mumd.query.lookup import Lookup
+from mumd.query.replies import AUDIENCE_MIN_POSTS, USERS_LISTED, Profile
+from mumd.query.users import patterns
+from mumd.settings.state import StateSettings
+from mumd.state.redis.client import Store
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from mumd.query.texts import Scorer
+    from mumd.query.users.search import People
+
+
+class BadQuestion(MumdError):
+    """The question has no answer, whatever is stored."""
+
+
+class Profiles:
+    """Reads profiles, and what mumd has found, while it runs or afterwards. Threads may share one.
+
+    >>> with Profiles(redis="redis://localhost:6379") as profiles:
+    ...     profile = profiles.get("@someone")
+
+    Without arguments it follows the MUMD_* variables, and then opens the folder mumd-state.
+    """
+
+    def __init__(
+        self, redis: str | None = None, *, state: str | Path | None = None, namespace: str | None = None
+    ) -> None:
+        store = Store(StateSettings.load({"redis": redis, "state": state, "namespace": namespace}))
+        self._read_from(store)
+        self._resources.enter_context(store)
+
+    @classmethod
+    def of(cls, store: Store) -> Self:
+        """A reader on a connection that is already open, and that it leaves open."""
+        profiles = cls.__new__(cls)
+        profiles._read_from(store)
+        return profiles
+
+    def _read_from(self, store: Store) -> None:
+        self._lookup, self._resources, self._loading = Lookup(store), ExitStack(), threading.Lock()
+        self._loaded_people: People | None = None
+        self._loaded_scorer: Scorer | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def get(self, user: str) -> Profile | None:
+        """A user's profile, by id or by handle, in any letter case and with or without the @."""
+        return self.get_many([user])[0]
+
+    def __getitem__(self, user: str) -> Profile:
+        """As `get`, but an unknown user is an error."""
+        table, catalogue = self._lookup.one(str(user))
+        return catalogue.profiles(table)[0]
+
+    def __contains__(self, user: str) -> bool:
+        return self.get(user) is not None
+
+    def get_many(self, users: Iterable[str]) -> list[Profile | None]:
+        """The profile of each user, in order, with None for an unknown one."""
+        names = _several(users)
+        known, table, catalogue = self._lookup.find(names)
+        found = dict(zip(known, catalogue.profiles(table), strict=True))
+        return list(map(found.get, range(len(names))))
+
+    def __iter__(self) -> Iterator[Profile]:
+        catalogue = self._lookup.catalogue()
+        for table in self._lookup.walk(catalogue):
+            yield from catalogue.profiles(table)
+
+    def similar(self, user: str, limit: int = USERS_LISTED, min_posts: int = 1) -> list[replies.SimilarUser]:
+        """The users whose lifetime shares are nearest to this user's."""
+        return self._people.similar(str(user), _positive(limit), min_posts)
+
+    def audience(
+        self, topic: int, limit: int = USERS_LISTED, min_posts: int = AUDIENCE_MIN_POSTS
+    ) -> list[replies.AudienceMember]:
+        """The users who give most of their posts to a topic, by the evidence that there is."""
+        return self._people.audience(topic, _positive(limit), min_posts)
+
+    def search(self, prefix: str = "", limit: int = USERS_LISTED) -> list[replies.Person]:
+        """The users whose name starts so, those with most posts first."""
+        return self._people.search(prefix, _positive(limit))
+
+    def build_index(self) -> None:
+        """Index the users now. Otherwise the first call of `similar`, `audience` or `search` does."""
+        self._people.index.current()
+
+    def classify(self, texts: Iterable[str]) -> list[replies.TextTopics]:
+        """The topics of each text, and the running story that it belongs to. Nothing is learned."""
+        return self._scorer.classify(_several(texts))
+
+    def rank(
+        self, texts: Iterable[str], *, user: str | None = None, group: int | None = None, recent: bool = False
+    ) -> list[replies.RankedText]:
+        """The texts, best first for a user (by lifetime or `recent` shares) or for a whole group."""
+        from mumd.query.texts import ranked
+
+        if (user is None) == (group is None) or (recent and user is None):
+            raise BadQuestion("Rank texts for either a user or a group. Only a user has recent shares.")
+        classified = self.classify(texts)
+        if group is not None:
+            catalogue = self._lookup.catalogue()
+            return ranked(classified, catalogue.shares_of(group), catalogue)
+        table, catalogue = self._lookup.one(str(user))
+        return ranked(
+            classified, (table.recent if recent and table.recent.any() else table.lifetime)[0], catalogue
+        )
+
+    def associations(self, topic: int | None = None) -> list[replies.Association]:
+        """Pairs of topics, or one topic's partners; those that most go together first."""
+        return patterns.associations(self._lookup, topic)
+
+    def status(self) -> replies.Status:
+        return summaries.status(self._lookup)
+
+    def topics(self, merged: bool = False) -> list[replies.TopicSummary]:
+        """Active and dormant topics, largest first; with `merged`, also those that joined another."""
+        return summaries.topics(self._lookup, merged)
+
+    def stories(self, active: bool = False) -> list[replies.StorySummary]:
+        """Running stories and, unless `active`, notable ended ones; largest first."""
+        return [story for story in summaries.stories(self._lookup) if story.active or not active]
+
+    def groups(self) -> list[replies.GroupSummary]:
+        return summaries.groups(self._lookup)
+
+    def group_history(self) -> list[replies.GroupChange]:
+        """The groups' sizes at each of the latest fits, and who moved between them; oldest first."""
+        return summaries.group_history(self._lookup.store)
+
+    def group_map(self) -> replies.GroupMap:
+        """The groups and a sample of users, on a plane."""
+        return patterns.group_map(self._lookup)
+
+    def trending(self) -> list[Trend]:
+        """Topics and stories, by their rise against their own past."""
+        return summaries.trending(self._lookup)
+
+    def timeline(self, kind: Literal["topic", "story"] | None = None, ids: Collection[int] = ()) -> Timeline:
+        """Posts by period, for every topic and story or only for some."""
+        return summaries.timeline(self._lookup, kind, ids)
+
+    def events(self, count: int = 100, kinds: Collection[str] = ()) -> list[Event]:
+        """The latest births, merges, alarms and swaps, oldest first."""
+        return summaries.events(self._lookup.store, count, kinds)
+
+    def frames(self, table: str) -> Iterator["pl.DataFrame"]:
+        """One of the tables of `mumd export`, some thousands of rows at a time."""
+        from mumd.query import export
+
+        return iter(export.frames(self._lookup, table))
+
+    def frame(self, table: str) -> "pl.DataFrame":
+        """A whole table as a polars frame."""
+        import polars as pl
+
+        return pl.concat(self.frames(table))
+
+    @property
+    def _people(self) -> "People":
+        from mumd.query.users.search import People
+
+        with self._loading:
+            if not self._loaded_people:
+                self._loaded_people = People(self._lookup)
+                self._resources.callback(self._loaded_people.index.close)
+            return self._loaded_people
+
+    @property
+    def _scorer(self) -> "Scorer":
+        from mumd.query.texts import Scorer
+
+        with self._loading:
+            self._loaded_scorer = self._loaded_scorer or Scorer(self._lookup)
+            return self._loaded_scorer
+
+
+def _several(items: Iterable[str]) -> list[str]:
+    """One string is one item, not its letters. Ids from a data frame are often numbers."""
+    return [items] if isinstance(items, str) else list(map(str, items))
+
+
+def _positive(limit: int) -> int:
+    if limit < 1:
+        raise BadQuestion(f"The limit must be 1 or more, not {limit}.")
+    return limit

@@ -1,0 +1,179 @@
+"""What readers are given. The CLI's --json and the HTTP API print these as they are."""
+
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+USERS_LISTED = 10
+AUDIENCE_MIN_POSTS = 5
+
+
+def moment(seconds: float | None) -> datetime | None:
+    return None if seconds is None or seconds != seconds else datetime.fromtimestamp(int(seconds), UTC)
+
+
+class TopicShare(Struct, frozen=True, gc=False):
+    id: int
+    label: str
+    share: float  # percent of all the user's posts
+    recent: float  # percent, with older posts counting less; 0 throughout if no post had a date
+
+
+class Profile(Struct, frozen=True):
+    user: str
+    handle: str | None
+    posts: int
+    latest: datetime | None
+    group: int | None
+    moved: float | None  # how far recent interests are from lifetime ones: 0 the same, 1 nothing shared
+    topics: list[TopicShare]  # largest first
+
+
+class TopicSummary(Struct, frozen=True):
+    id: int
+    label: str
+    words: list[str]
+    posts: float  # summed responsibilities, with those of the topics that merged into it
+    share: float  # percent of all posts
+    recent: float  # percent of the latest posts
+    state: str
+    merged_into: int | None
+    parent: int | None
+    born: datetime | None
+
+
+class StorySummary(Struct, frozen=True):
+    id: int
+    label: str
+    words: list[str]
+    posts: int
+    authors: int
+    topics: list[int]
+    started: datetime | None
+    latest: datetime | None
+    active: bool
+    rise: float  # the highest that it reached in the trending list
+    peaked: datetime | None  # when it did so
+    examples: list[str]  # post ids
+
+
+class GroupSummary(Struct, frozen=True):
+    id: int
+    label: str
+    share: float  # percent of the sampled users
+    topics: list[int]
+    members: list[str]  # the most typical
+
+
+class PostCounts(Struct, frozen=True):
+    """read = scored + waiting + all that were skipped."""
+
+    read: int
+    scored: int
+    waiting: int
+    skipped: dict[str, int]
+
+
+class Worker(Struct, frozen=True):
+    id: str
+    learner: bool
+    posts_per_s: float
+    lag: int | None
+    time: float  # of this report, in seconds since 1970
+
+
+class Status(Struct, frozen=True):
+    posts: PostCounts
+    users: int
+    topics: int  # active ones
+    groups: int
+    notices: dict[str, int]
+    epoch: int  # 0 before the first model; it rises with each new embedding
+    clock: datetime | None  # the stream's own time
+    updated: datetime | None  # when a post was last committed
+    half_life_days: float | None
+    workers: list[Worker]
+
+
+class Person(Struct, frozen=True):
+    user: str
+    handle: str | None
+    posts: int
+    group: int | None
+
+
+class SimilarUser(Person, frozen=True):
+    similarity: float  # the cosine of the square roots of lifetime shares: 1 the same, 0 nothing shared
+
+
+class AudienceMember(Person, frozen=True):
+    share: float  # percent of the user's posts that are on the topic
+    recent: float
+    score: float  # the share, discounted for having few posts
+
+
+class TextTopic(Struct, frozen=True):
+    id: int
+    label: str
+    share: float  # percent of the text
+
+
+class TextTopics(Struct, frozen=True):
+    text: str
+    topics: list[TextTopic]  # empty if the model knows none of its words
+    story: int | None
+
+
+class RankedText(Struct, frozen=True):
+    index: int  # its place among the candidates, from 0
+    text: str
+    score: float  # percent of the user's or group's posts that are on the text's topics
+    topics: list[TextTopic]
+
+
+class Association(Struct, frozen=True):
+    topic: int
+    label: str
+    other: int
+    other_label: str
+    correlation: float  # Pearson's, of the two lifetime shares across users
+
+
+class GroupSize(Struct, frozen=True):
+    group: int
+    users: int  # sampled ones
+    share: float  # percent of the sample
+    joined: int  # from other groups, since the fit before
+    left: int
+
+
+class GroupMove(Struct, frozen=True):
+    source: int
+    target: int
+    users: int
+
+
+class GroupChange(Struct, frozen=True):
+    """One fit of the groups, against the one before it."""
+
+    time: datetime | None
+    groups: list[GroupSize]
+    moves: list[GroupMove]  # largest first
+
+
+class GroupPlace(Struct, frozen=True):
+    id: int
+    x: float
+    y: float
+
+
+class UserPlace(Person, frozen=True):
+    x: float
+    y: float
+
+
+class GroupMap(Struct, frozen=True):
+    """Near means alike. The axes have no meaning."""
+
+    groups: list[GroupPlace]
+    users: list[UserPlace]

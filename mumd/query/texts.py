@@ -1,0 +1,77 @@
+"""The topics of any text by the stored model, and how well texts suit someone."""
+
+import threading
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from mumd.arrays import Floats
+from mumd.errors import Unavailable
+from mumd.model.model import Model, Texts
+from mumd.model.scores import NO_STORY, Scores
+from mumd.model.text.tokeniser import tokenise
+from mumd.query.catalogue import Catalogue
+from mumd.query.lookup import Lookup
+from mumd.query.replies import RankedText, TextTopic, TextTopics
+from mumd.settings.model import ModelSettings
+from mumd.state.models.storage import StoredModel, read_model
+
+_RELOAD_SECONDS = 10.0  # a running model changes with every batch, and loading it is not free
+
+
+class Scorer:
+    def __init__(self, lookup: Lookup) -> None:
+        self._lookup, self._lock = lookup, threading.Lock()
+        self._loaded: tuple[StoredModel, Model] | None = None
+        self._loaded_at = 0.0
+
+    def classify(self, texts: Sequence[str]) -> list[TextTopics]:
+        texts = [text.encode(errors="replace").decode() for text in texts]
+        with self._lock:  # reading a text adds its words to the lexicon
+            model = self._model()
+            if not texts:
+                return []
+            nobody, undated = np.zeros(len(texts), np.uint64), np.full(len(texts), np.nan)
+            scores, stories = model.score(Texts(tokenise(texts), nobody, undated))
+            model.prune()
+        catalogue = self._lookup.catalogue()
+        return [
+            TextTopics(text, _topics_of(scores, row, catalogue), None if story == NO_STORY else story)
+            for row, (text, story) in enumerate(zip(texts, stories.tolist(), strict=True))
+        ]
+
+    def _model(self) -> Model:
+        store = self._lookup.store
+        uuid, epoch = store.one("HMGET", store.keys.meta, "uuid", "epoch")
+        if not int(epoch or 0):
+            raise Unavailable("There is no model yet: it is trained once enough posts have been read.")
+        known = self._loaded[0] if self._loaded and self._loaded[0].meta.fields["uuid"] == uuid else None
+        is_recent = time.monotonic() - self._loaded_at < _RELOAD_SECONDS
+        if self._loaded and known and known.epoch == int(epoch) and is_recent:
+            return self._loaded[1]
+        stored = read_model(store, known)
+        if not self._loaded or not known or stored.meta.counts("version") != known.meta.counts("version"):
+            self._loaded = (stored, Model.load(stored.parts, stored.register, ModelSettings()))
+        self._loaded_at = time.monotonic()
+        return self._loaded[1]
+
+
+def _topics_of(scores: Scores, row: int, catalogue: Catalogue) -> list[TextTopic]:
+    shares: dict[int, float] = {}
+    for topic, weight in zip(scores.topics[row].tolist(), scores.weights[row].tolist(), strict=True):
+        if weight > 0:
+            survivor = catalogue.survivor(topic)
+            shares[survivor] = shares.get(survivor, 0.0) + weight
+    total, ranked = sum(shares.values()), sorted(shares.items(), key=lambda pair: -pair[1])
+    return [TextTopic(topic, catalogue.labels[topic], 100 * share / total) for topic, share in ranked]
+
+
+def ranked(texts: list[TextTopics], shares: Floats, catalogue: Catalogue) -> list[RankedText]:
+    """`shares` is over the catalogue's topics, and adds up to 1."""
+
+    def score(text: TextTopics) -> float:
+        return float(sum(topic.share * shares[catalogue.column_of(topic.id)] for topic in text.topics))
+
+    scored = (RankedText(place, text.text, score(text), text.topics) for place, text in enumerate(texts))
+    return sorted(scored, key=lambda text: -text.score)

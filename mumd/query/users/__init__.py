@@ -1,0 +1,1 @@
+"""Questions that look at many users."""

@@ -1,0 +1,1 @@
+"""Self-contained HTML, for the dashboard and the studies."""

@@ -1,0 +1,1 @@
+"""Where scored posts go besides Redis."""

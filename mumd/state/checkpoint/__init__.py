@@ -1,0 +1,1 @@
+"""The commit, and the buffers that it keeps beside the profiles."""

@@ -1,0 +1,1 @@
+"""Stored profiles: their codec, update, names and erasure."""

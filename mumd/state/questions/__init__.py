@@ -1,1 +1,0 @@
-"""The questions that take more than a look-up. `Profiles` asks them."""

@@ -1,0 +1,1 @@
+"""Clients, keys, transactions and the embedded server."""

@@ -1,0 +1,75 @@
+"""Snapshots of the model: its arrays, the register of topics and their names. They hold no post text."""
+
+import time
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from mumd.errors import MumdError
+from mumd.model.parts import Part
+from mumd.model.views import Topic
+from mumd.settings.loop import SnapshotSettings
+from mumd.state.models.serialisation import pack_part
+from mumd.state.models.storage import GROUPS_PART, read_model
+from mumd.state.redis.client import Store, as_dict
+from mumd.state.redis.keys import FORMAT
+from mumd.state.redis.meta import Meta
+from mumd.state.snapshots.archive import PARTIAL, Manifest, write_archive
+
+SUFFIX = ".mumd"
+_ABANDONED_SECONDS = 3600
+
+
+def folder_of(state: Path, settings: SnapshotSettings) -> Path:
+    return settings.snapshots or state / "snapshots"
+
+
+def new_path(store: Store, settings: SnapshotSettings, kind: str) -> Path:
+    stamp = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"[:-3]
+    return folder_of(store.folder, settings) / f"{store.keys.namespace}+{kind}-{stamp}Z{SUFFIX}"
+
+
+def manifest_of(store: Store, meta: Meta, kind: Literal["model", "full"]) -> Manifest:
+    return Manifest(
+        format=FORMAT,
+        kind=kind,
+        created=datetime.now(UTC),
+        namespace=store.keys.namespace,
+        uuid=meta.text("uuid"),
+        epoch=meta.count("epoch"),
+        posts=meta.count("scored"),
+        users=store.one("HLEN", store.keys.profiles),
+        next_story=meta.count("next_story"),
+    )
+
+
+def model_members(
+    parts: Mapping[str, Part], register: list[Topic], names: Mapping[int, str]
+) -> Iterator[tuple[str, bytes]]:
+    yield from ((f"model/{name}.npz", pack_part(part)) for name, part in parts.items() if name != GROUPS_PART)
+    yield "topics.json", msgspec.json.encode(register)
+    yield "names.json", msgspec.json.encode(names)
+
+
+def save_model(store: Store, path: Path) -> None:
+    stored = read_model(store)
+    if not stored.epoch:
+        raise MumdError("There is no model to save yet: the warm-up has not ended.")
+    names = {int(id): name.decode() for id, name in as_dict(store.one("HGETALL", store.keys.names)).items()}
+    write_archive(
+        path, manifest_of(store, stored.meta, "model"), model_members(stored.parts, stored.register, names)
+    )
+
+
+def save_periodic(store: Store, settings: SnapshotSettings) -> None:
+    """Only automatic snapshots are ever removed."""
+    save_model(store, new_path(store, settings, "auto"))
+    folder, pattern = folder_of(store.folder, settings), f"{store.keys.namespace}+auto-*{SUFFIX}"
+    for old in sorted(folder.glob(pattern))[: -settings.snapshots_kept]:
+        old.unlink(missing_ok=True)
+    for partial in folder.glob(f".{pattern}.*{PARTIAL}"):
+        if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+            partial.unlink(missing_ok=True)

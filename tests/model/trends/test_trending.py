@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from tests.model.stories.stream import DAY, FLOOD, LABELS, STRIKE, chatter, commonest, follow
+
+
+@pytest.mark.parametrize("gap", [DAY / 50, 60.0, 1 / 5000, np.nan], ids=["slow", "usual", "fast", "undated"])
+def test_a_new_story_trends_at_any_pace_and_a_steady_one_does_not(gap):
+    stream = chatter(20_400, gap)
+    steady, new = stream.plant(STRIKE, 0, 20_400), stream.plant(FLOOD, 20_000, 20_400, 0.3, topic=3)
+    follower, stories = follow(stream)
+    first, second, *rest = follower.tracker.trending(LABELS)
+    assert (first.kind, first.id) == ("story", commonest(stories[new]))
+    assert (second.kind, second.id, second.label) == ("topic", 3, "topic 3")
+    assert first.posts > 10 * first.expected
+    assert commonest(stories[steady]) not in [trend.id for trend in rest if trend.kind == "story"]
+    assert [event.story for event in follower.heard_of("trending")] == [first.id]
+
+
+@pytest.mark.parametrize("batch", [50, 10_000])
+def test_the_event_bears_the_time_at_which_the_story_rose(batch):
+    stream = chatter(10_000)
+    rows = stream.plant(FLOOD, 6000, 6600, 0.2)
+    follower, _ = follow(stream, batch)
+    (event,) = follower.heard_of("trending")
+    assert stream.times[rows[5]] < event.time < stream.times[rows[25]]
+    assert sum(word in event.detail for word in FLOOD) >= 4
+
+
+def test_a_trend_passes_and_can_return():
+    stream = chatter(16_000)
+    stream.plant(FLOOD, 5000, 5500, 0.1)
+    stream.plant(FLOOD, 15_500, 16_000, 0.3)
+    follower, stories = follow(stream[:15_000])
+    assert all(trend.rise < 10 for trend in follower.tracker.trending(LABELS))
+    follower.learn(stream[15_000:])
+    assert [event.story for event in follower.heard_of("trending")] == [commonest(stories)] * 2
+
+
+def test_nothing_trends_in_a_shuffled_archive():
+    stream = chatter(15_000)
+    rows = stream.plant(FLOOD, 9000, 10_000, 0.4)
+    order = np.random.default_rng(0).permutation(len(stream))
+    follower, stories = follow(stream[order])
+    story = follower.story(commonest(stories))
+    assert follower.events == []
+    assert story.posts == pytest.approx(len(rows), rel=0.05)
