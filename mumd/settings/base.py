@@ -2,14 +2,14 @@
 
 import difflib
 import importlib
-import os
 import pkgutil
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from mumd.errors import MumdError
 
@@ -18,29 +18,30 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def variable_of(name: str) -> str:
-    return "MUMD_" + name.upper()
-
-
-class Settings(BaseModel):
+class Settings(BaseSettings):
     """A group of settings. Names are unique across groups, and a field's description is its help."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+    model_config = SettingsConfigDict(
+        frozen=True, defer_build=True, allow_inf_nan=False, enable_decoding=False
+    )
+
+    @classmethod
+    def settings_customise_sources(cls, *_: Any, **sources: Any) -> tuple[Any]:
+        """Only `load` reads variables: the demo must not write to the server that MUMD_REDIS names."""
+        return (sources["init_settings"],)
 
     @classmethod
     def load(cls, flags: Mapping[str, Any], config: Path | None = None) -> Self:
         """Flags win over variables, and variables over the file. A flag that is None is not given."""
-        file = read_config(config) if config else {}
-        values: dict[str, Any] = {}
-        origins: dict[str, str] = {}
-        for name, field in cls.model_fields.items():
-            if flags.get(name) is not None:
-                values[name], origins[name] = flags[name], flag_of(name)
-            elif text := os.environ.get(variable_of(name)):
-                values[name] = text.split(",") if get_origin(field.annotation) is list else text
-                origins[name] = variable_of(name)
-            elif name in file:
-                values[name], origins[name] = file[name], f"{name} in {config}"
+        fields, file = cls.model_fields, read_config(config) if config else {}
+        variables = EnvSettingsSource(cls, env_prefix="MUMD_", env_ignore_empty=True)()
+        lists = {
+            n: text.split(",") for n, text in variables.items() if get_origin(fields[n].annotation) is list
+        }
+        given = {name: value for name, value in flags.items() if value is not None}
+        values = {name: value for name, value in (file | variables | lists | given).items() if name in fields}
+        origins = {name: f"{name} in {config}" for name in file}
+        origins |= {name: f"MUMD_{name.upper()}" for name in variables} | {n: flag_of(n) for n in given}
         try:
             return cls(**values)
         except ValidationError as error:
