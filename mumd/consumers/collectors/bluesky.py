@@ -12,7 +12,7 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
 from mumd.consumers import limits
-from mumd.consumers.collectors.subscription import Arrival, Dropped, doubling
+from mumd.consumers.collectors.subscription import Disconnected, StreamMessage, doubling
 from mumd.consumers.formats.jetstream import POSTS
 from mumd.errors import MumdError
 from mumd.settings.collect import BlueskySettings
@@ -27,15 +27,15 @@ class Cursor(msgspec.Struct):
     seq: int | None = None  # version 2's, which only the server that gave it understands
 
 
-class _Payload(msgspec.Struct):
+class _PayloadPosition(msgspec.Struct):
     seq: int | None = None
     time: datetime | None = None
     name: str | None = None
 
 
-class _Event(msgspec.Struct):
+class _EventPosition(msgspec.Struct):
     time_us: int | None = None
-    payload: _Payload = msgspec.field(default_factory=_Payload)
+    payload: _PayloadPosition = msgspec.field(default_factory=_PayloadPosition)
 
 
 class Jetstream:
@@ -48,7 +48,7 @@ class Jetstream:
         self._server = self._url.netloc.rpartition("@")[2]
         self._is_v2 = "/xrpc/" in self._url.path
 
-    def listen(self, cursor: str | None) -> Generator[Arrival | None, None, None]:
+    def listen(self, cursor: str | None) -> Generator[StreamMessage | None, None, None]:
         try:
             with self._connect(msgspec.json.decode(cursor, type=Cursor) if cursor else None) as socket:
                 while True:
@@ -57,9 +57,9 @@ class Jetstream:
                     except TimeoutError:
                         yield None
                     else:
-                        yield Arrival(message, self._cursor_of(message))
+                        yield StreamMessage(message, self._cursor_of(message))
         except (OSError, WebSocketException) as error:
-            raise Dropped(str(error) or type(error).__name__, BACKOFF) from None
+            raise Disconnected(str(error) or type(error).__name__, BACKOFF) from None
 
     def _connect(self, cursor: Cursor | None) -> ClientConnection:
         query: dict[str, object] = {"collections" if self._is_v2 else "wantedCollections": POSTS}
@@ -85,7 +85,7 @@ class Jetstream:
 
     def _cursor_of(self, message: bytes) -> str | None:
         with contextlib.suppress(ValueError, RecursionError):
-            event = msgspec.json.decode(message, type=_Event)
+            event = msgspec.json.decode(message, type=_EventPosition)
             payload = event.payload
             if payload.name == "OutdatedCursor":
                 _warn_of_gap()

@@ -23,24 +23,24 @@ class LiveSource:
         self._feed, self._settings, self._size = feed, settings, BatchSize(batch_size)
         self._key = f"{feed.name}:cursor"
         self._subscription: Subscription | None = None
-        self._retained: ReplayBuffer | None = None
+        self._buffer: ReplayBuffer | None = None
 
     def batches(self, positions: Positions) -> Generator[Batch, None, None]:
-        if not self._retained:
+        if not self._buffer:
             stored = positions(self._key).get(self._key)
-            self._retained = ReplayBuffer(lambda _: self._read(stored))
-        yield from self._retained.batches(positions)
+            self._buffer = ReplayBuffer(lambda _: self._read(stored))
+        yield from self._buffer.batches(positions)
 
     def committed(self, offsets: Sequence[OffsetUpdate]) -> None:
-        if self._retained:
-            self._retained.committed(offsets)
+        if self._buffer:
+            self._buffer.committed(offsets)
 
     def close(self) -> None:
         if self._subscription:
             self._subscription.stop()
 
     def _read(self, position: str | None) -> Iterator[Batch]:
-        """A position is the count of messages and the cursor: the count makes every batch a move."""
+        """A position is a message count and the cursor, so it changes even if the cursor does not."""
         count, _, cursor = (position or "0").partition(" ")
         self._subscription = subscription = Subscription(self._feed, cursor or None)
         read = int(count)

@@ -19,13 +19,13 @@ _STEADY_S = 10  # a connection that lasts this long was established; a shorter o
 Backoff = Callable[[int], float]
 
 
-class Arrival(NamedTuple):
-    message: bytes
+class StreamMessage(NamedTuple):
+    value: bytes
     cursor: str | None  # from which to resume after it
 
 
-class Dropped(Exception):
-    """A connection failed or ended, and another may work."""
+class Disconnected(Exception):
+    """The connection failed or ended. Connect again after the backoff."""
 
     def __init__(self, cause: str, backoff: Backoff) -> None:
         super().__init__(cause)
@@ -35,14 +35,14 @@ class Dropped(Exception):
 class Feed(Protocol):
     name: str
 
-    def listen(self, cursor: str | None) -> Generator[Arrival | None, None, None]:
+    def listen(self, cursor: str | None) -> Generator[StreamMessage | None, None, None]:
         """One connection's messages, with None now and then while idle. Ends by raising."""
 
 
 class Subscription:
     def __init__(self, feed: Feed, cursor: str | None) -> None:
         self._feed = feed
-        self._queue: queue.Queue[Arrival] = queue.Queue(_QUEUED_MESSAGES)
+        self._queue: queue.Queue[StreamMessage] = queue.Queue(_QUEUED_MESSAGES)
         self._stopped = threading.Event()
         self._failure: Exception | None = None
         self.cursor = cursor  # of the last message handed over
@@ -53,15 +53,15 @@ class Subscription:
         return self._queue.qsize()
 
     def take(self, most: int) -> list[bytes]:
-        """What arrives within a moment. A fatal fault is raised once all before it was taken."""
+        """The messages that arrive within GATHER_S. A fatal fault is raised after the last message."""
         if self._failure and self._queue.empty():
             raise self._failure
         deadline = time.monotonic() + GATHER_S
         messages: list[bytes] = []
         with contextlib.suppress(queue.Empty):
             while len(messages) < most:
-                message, cursor = self._queue.get(timeout=max(deadline - time.monotonic(), 0))
-                messages.append(message)
+                value, cursor = self._queue.get(timeout=max(deadline - time.monotonic(), 0))
+                messages.append(value)
                 self.cursor = cursor or self.cursor
         return messages
 
@@ -71,16 +71,16 @@ class Subscription:
     def _follow(self, cursor: str | None) -> None:
         failures: Counter[Backoff] = Counter()
         while not self._stopped.is_set():
-            started, heard = time.monotonic(), False
+            started, received = time.monotonic(), False
             try:
-                with contextlib.closing(self._feed.listen(cursor)) as prefetcher:
-                    for arrival in itertools.takewhile(lambda _: not self._stopped.is_set(), prefetcher):
-                        heard = True
-                        if arrival:
-                            self._put(arrival)
-                            cursor = arrival.cursor or cursor
-            except Dropped as drop:
-                if heard and time.monotonic() - started > _STEADY_S:
+                with contextlib.closing(self._feed.listen(cursor)) as stream:
+                    for message in itertools.takewhile(lambda _: not self._stopped.is_set(), stream):
+                        received = True
+                        if message:
+                            self._put(message)
+                            cursor = message.cursor or cursor
+            except Disconnected as drop:
+                if received and time.monotonic() - started > _STEADY_S:
                     failures.clear()
                     delay = 0.0
                 else:
@@ -94,10 +94,10 @@ class Subscription:
                 self._failure = error
                 return
 
-    def _put(self, arrival: Arrival) -> None:
+    def _put(self, message: StreamMessage) -> None:
         while not self._stopped.is_set():
             with contextlib.suppress(queue.Full):
-                return self._queue.put(arrival, timeout=1)
+                return self._queue.put(message, timeout=1)
         return None
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import httpx
 
 from mumd.consumers import limits
-from mumd.consumers.collectors.subscription import Arrival, Dropped, doubling
+from mumd.consumers.collectors.subscription import Disconnected, StreamMessage, doubling
 from mumd.errors import MumdError
 from mumd.settings.collect import XSettings
 
@@ -48,7 +48,7 @@ class FilteredStream:
         self._rules = list(dict.fromkeys(rules or filter(None, [anywhere])))
         self._rules_are_set = False
 
-    def listen(self, cursor: str | None) -> Generator[Arrival | None, None, None]:
+    def listen(self, cursor: str | None) -> Generator[StreamMessage | None, None, None]:
         headers = {"Authorization": f"Bearer {self._token}"}
         try:
             with httpx.Client(base_url=self._settings.x_api, headers=headers, timeout=SILENCE_S) as client:
@@ -58,10 +58,10 @@ class FilteredStream:
                 with client.stream("GET", STREAM, params=_FIELDS | self._backfill(cursor)) as response:
                     self._check(response)
                     for line in _lines(response):
-                        yield Arrival(line, repr(time.time())) if line else None
+                        yield StreamMessage(line, repr(time.time())) if line else None
         except httpx.HTTPError as error:
-            raise Dropped(self._private(f"{type(error).__name__}: {error}"), network_backoff) from None
-        raise Dropped("X closed the stream", network_backoff)
+            raise Disconnected(self._private(f"{type(error).__name__}: {error}"), network_backoff) from None
+        raise Disconnected("X closed the stream", network_backoff)
 
     def _backfill(self, cursor: str | None) -> dict[str, str]:
         if not (cursor and self._settings.backfill):
@@ -96,9 +96,9 @@ class FilteredStream:
         status = response.status_code
         cause = f"X answered HTTP {status} ({self._said(_body(response)) or response.reason_phrase})"
         if status == 429:
-            raise Dropped(cause, RATE_BACKOFF)
+            raise Disconnected(cause, RATE_BACKOFF)
         if status >= 500 or status in (408, 409):  # 409: it still counts our last connection
-            raise Dropped(cause, HTTP_BACKOFF)
+            raise Disconnected(cause, HTTP_BACKOFF)
         advice = "check MUMD_X_TOKEN and the app's access" if status in (401, 402, 403) else "check the flags"
         raise MumdError(f"{cause}; {advice}.")
 
@@ -125,4 +125,4 @@ def _lines(response: httpx.Response) -> Iterator[bytes]:
         *lines, held = (held + data).split(b"\n")
         yield from map(bytes.strip, lines)
         if len(held) > limits.RECORD_BYTES:
-            raise Dropped("X sent a line with no end", HTTP_BACKOFF)
+            raise Disconnected("X sent a line with no end", HTTP_BACKOFF)

@@ -62,14 +62,12 @@ class FetchedRecords:
                 values.append(records[at : at + (size >> 1)])
 
 
-def take(stretches: deque[FetchedRecords], room: int) -> list[FetchedRecords]:
-    """Remove and return stretches from the front, with at most `room` values among them."""
+def take(queue: deque[FetchedRecords], room: int) -> list[FetchedRecords]:
+    """Remove and return fetched records from the front, with at most `room` values among them."""
     taken = []
-    while stretches and room:
-        first = stretches[0]
-        taken.append(
-            first.take_before(first.offsets[room]) if len(first.values) > room else stretches.popleft()
-        )
+    while queue and room:
+        first = queue[0]
+        taken.append(first.take_before(first.offsets[room]) if len(first.values) > room else queue.popleft())
         room -= len(taken[-1].values)
     return taken
 
@@ -86,8 +84,8 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
     return low - 128 + (high << 7), end
 
 
-class StretchRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
-    """Makes kafka-python's fetcher hand over one stretch for each partition of a response."""
+class RecordParser(Fetcher.PartitionRecords):  # type: ignore[misc]
+    """Makes kafka-python's fetcher hand over one FetchedRecords for each partition of a response."""
 
     def _maybe_skip_record(self, record: FetchedRecords) -> bool:
         return False
@@ -95,21 +93,21 @@ class StretchRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
     def _unpack_records(
         self, partition: TopicPartition, batches: Any, *_: object
     ) -> Iterator[FetchedRecords]:
-        stretch = FetchedRecords(partition, self.fetch_offset)
+        fetched = FetchedRecords(partition, self.fetch_offset)
         for batch in batches:
             if batch.magic < 2 or not batch.validate_crc():
                 raise CorruptRecordError(
                     f"{partition.topic}-{partition.partition} is damaged, or in the format from before "
-                    f"Kafka 0.11, at offset {stretch.end}"
+                    f"Kafka 0.11, at offset {fetched.end}"
                 )
             if self._holds_committed_messages(batch):
                 batch._maybe_uncompress()
-                stretch.add(bytes(batch._buffer)[batch._pos :], batch.records_count, batch.base_offset)
-            stretch.end, self.leader_epoch = max(stretch.end, batch.next_offset), batch.leader_epoch
-        stretch.take_before(self.fetch_offset)  # the broker sends whole batches
-        self.next_fetch_offset = stretch.end
-        if stretch.end > self.fetch_offset:
-            yield stretch
+                fetched.add(bytes(batch._buffer)[batch._pos :], batch.records_count, batch.base_offset)
+            fetched.end, self.leader_epoch = max(fetched.end, batch.next_offset), batch.leader_epoch
+        fetched.take_before(self.fetch_offset)  # the broker sends whole batches
+        self.next_fetch_offset = fetched.end
+        if fetched.end > self.fetch_offset:
+            yield fetched
         self.drain()
 
     def _holds_committed_messages(self, batch: Any) -> bool:

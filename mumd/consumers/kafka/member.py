@@ -1,7 +1,7 @@
 """A member of the consumer group, with joining and fetching as separate steps.
 
 kafka-python's `poll` does both, and sends a join again if it completed between two calls, so short
-polls rebalance for ever. Parting the steps takes its private names, which this file and stretch.py
+polls rebalance for ever. Parting the steps takes its private names, which this file and fetched.py
 alone use. That is why its minor version is pinned.
 """
 
@@ -20,7 +20,7 @@ from kafka.future import Future
 from kafka.structs import OffsetAndMetadata
 
 from mumd.consumers.kafka.connection import ANSWER_MS, client_options
-from mumd.consumers.kafka.fetched import FetchedRecords, StretchRecords
+from mumd.consumers.kafka.fetched import FetchedRecords, RecordParser
 from mumd.errors import Unavailable
 from mumd.settings.kafka import KafkaSettings
 
@@ -63,7 +63,7 @@ class Member(KafkaConsumer):  # type: ignore[misc]
             raise
         # The option of this name never reaches the metadata request.
         self._cluster.config["allow_auto_create_topics"] = False
-        self._fetcher.PartitionRecords = StretchRecords
+        self._fetcher.PartitionRecords = RecordParser
         self._joining: Future | None = None
         self._mirroring: Future | None = None
         self._mirrored: dict[TopicPartition, int] = {}
@@ -124,7 +124,7 @@ class Member(KafkaConsumer):  # type: ignore[misc]
         if fetched or self._is_out_of_touch():
             # A fetch names its topic, so only now can we know that it was still the same one.
             self._net.run(self._refresh)
-        return [stretch for stretches in fetched.values() for stretch in stretches]
+        return [records for partition in fetched.values() for records in partition]
 
     def mirror(self, offsets: dict[TopicPartition, int]) -> None:
         """Tell Kafka how far Redis is, without waiting. Only lag monitors read this."""

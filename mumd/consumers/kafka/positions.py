@@ -1,4 +1,4 @@
-"""How a place in a partition is stored, and whether Kafka still holds what follows it."""
+"""How a position in a partition is stored, and whether Kafka still holds what follows it."""
 
 import threading
 from collections import Counter
@@ -62,7 +62,7 @@ class Cursors:
     """How far each assigned partition has been read, and how far Redis has followed."""
 
     def __init__(self) -> None:
-        self.read: dict[TopicPartition, Position] = {}  # the drawing thread's alone
+        self.read: dict[TopicPartition, Position] = {}  # used only by the reading thread
         self._stored: dict[str, str] = {}
         self._changed = threading.Condition()
 
@@ -77,7 +77,7 @@ class Cursors:
 
     def settle(self, offsets: Iterable[OffsetUpdate]) -> None:
         with self._changed:
-            self._stored.update((move.key, move.after) for move in offsets)
+            self._stored.update((update.key, update.after) for update in offsets)
             self._changed.notify_all()
 
     def wait_until_settled(self, seconds: float) -> bool:

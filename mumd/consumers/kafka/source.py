@@ -125,9 +125,9 @@ class KafkaSource:
             self._mirror_now_and_then(member)
         return {}
 
-    def _batch(self, member: Member, stretches: Sequence[FetchedRecords]) -> Batch:
-        batch, read = decode(stretches, self._inputs, self._dead_letters), self._cursors.read
-        ends = {stretch.partition: stretch.end for stretch in stretches}
+    def _batch(self, member: Member, fetched: Sequence[FetchedRecords]) -> Batch:
+        batch, read = decode(fetched, self._inputs, self._dead_letters), self._cursors.read
+        ends = {records.partition: records.end for records in fetched}
         batch.offsets = [self._cursors.advance(part, read[part]._replace(offset=ends[part])) for part in ends]
         batch.lag = sum(max(0, (member.highwater(part) or 0) - at.offset) for part, at in read.items())
         self._size.follow(batch)

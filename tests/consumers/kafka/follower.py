@@ -1,4 +1,4 @@
-"""The least that the loop does with a source: draw, check the moves, store them."""
+"""The least that the loop does with a source: read a batch, check its offset updates, store them."""
 
 import json
 import time

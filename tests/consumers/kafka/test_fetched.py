@@ -8,7 +8,7 @@ from kafka.errors import CorruptRecordError
 from kafka.record import MemoryRecords
 from kafka.record.default_records import DefaultRecordBatchBuilder
 
-from mumd.consumers.kafka.fetched import StretchRecords, take
+from mumd.consumers.kafka.fetched import RecordParser, take
 
 # Sizes on both sides of where a varint grows.
 BYTES = st.none() | st.binary(max_size=5) | st.sampled_from([63, 64, 8191, 8192]).map(lambda n: b"\xff" * n)
@@ -29,7 +29,7 @@ def record_batch(records):
 
 
 def read(data, start):
-    return StretchRecords(start, TopicPartition("posts", 0), MemoryRecords(bytes(data))).take(2)
+    return RecordParser(start, TopicPartition("posts", 0), MemoryRecords(bytes(data))).take(2)
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)
@@ -39,12 +39,12 @@ def test_records_come_back_as_written_however_they_are_cut_up(records, start, ro
     wanted = [record for record in written if record[0] >= start]
     fetched, values, tombstones, end = deque(read(data, start)), [], [], start
     while fetched:
-        (stretch,) = take(fetched, room)
-        assert len(stretch.values) <= room
-        assert all(end <= at < stretch.end for at in stretch.offsets + [at for at, _ in stretch.tombstones])
-        values += zip(stretch.offsets, stretch.values, strict=True)
-        tombstones += stretch.tombstones
-        end = stretch.end
+        (taken,) = take(fetched, room)
+        assert len(taken.values) <= room
+        assert all(end <= at < taken.end for at in taken.offsets + [at for at, _ in taken.tombstones])
+        values += zip(taken.offsets, taken.values, strict=True)
+        tombstones += taken.tombstones
+        end = taken.end
     assert values == [(offset, value) for offset, _, value in wanted if value is not None]
     assert tombstones == [(offset, key or b"") for offset, key, value in wanted if value is None]
 
