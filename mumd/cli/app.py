@@ -13,10 +13,10 @@ from mumd.settings.base import Settings, flag_of
 
 _PANELS = {
     "Take posts in": "demo replay run collect publish inspect",
-    "Users": "profile similar users audience groups group-history associations rank",
-    "The stream": "status topics stories trending timeline events classify rejects",
+    "Users": "profile compare similar users audience groups members group-history associations rank",
+    "The stream": "status topics topic themes stories story trending timeline events classify rejects",
     "Take results out": "serve report export study",
-    "Look after the state": "snapshot forget",
+    "Look after the state": "codebook snapshot forget",
 }
 _PANEL_OF = {command: panel for panel, commands in _PANELS.items() for command in commands.split()}
 
@@ -24,8 +24,8 @@ _PANEL_OF = {command: panel for panel, commands in _PANELS.items() for command i
 class _InPanels(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
         for name, command in self.commands.items():
-            command.rich_help_panel = _PANEL_OF[name]  # type: ignore[attr-defined]
-        return list(_PANEL_OF)
+            command.rich_help_panel = _PANEL_OF.get(name)  # type: ignore[attr-defined]
+        return [name for name in _PANEL_OF | self.commands if name in self.commands]
 
 
 app = typer.Typer(

@@ -3,21 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import msgspec
 import numpy as np
 
 from mumd.arrays import Floats, Ints
-from mumd.errors import MumdError
 from mumd.model.views import Group, Topic
+from mumd.query.errors import Unknown as Unknown
 from mumd.query.replies import Profile, TopicShare, moment
+from mumd.state.models.views import read_registry
 from mumd.state.profiles.codec import Sums
-from mumd.state.redis.client import Store, as_dict
+from mumd.state.redis.client import Store
 
 NO_GROUP = -1
-
-
-class Unknown(MumdError):
-    """There is no such user, topic, story or group."""
 
 
 @dataclass(frozen=True)
@@ -50,16 +46,16 @@ class ProfileTable:
 
 
 class Catalogue:
-    def __init__(self, register: Sequence[Topic], names: dict[int, str], groups: list[Group]) -> None:
-        self.register = {topic.id: topic for topic in sorted(register, key=lambda topic: topic.id)}
-        self.labels = {topic.id: names.get(topic.id, topic.label) for topic in self.register.values()}
+    def __init__(self, registry: Sequence[Topic], names: dict[int, str], groups: list[Group]) -> None:
+        self.registry = {topic.id: topic for topic in sorted(registry, key=lambda topic: topic.id)}
+        self.labels = {topic.id: names.get(topic.id, topic.label) for topic in self.registry.values()}
         self.groups = groups
         self.topics = np.array(
-            [id for id, topic in self.register.items() if topic.merged_into is None], np.int64
+            [id for id, topic in self.registry.items() if topic.merged_into is None], np.int64
         )
-        self.columns = np.zeros(max(self.register, default=-1) + 1, np.int64)  # by topic id
-        self.columns[list(self.register)] = np.searchsorted(
-            self.topics, list(map(self.survivor, self.register))
+        self.columns = np.zeros(max(self.registry, default=-1) + 1, np.int64)  # by topic id
+        self.columns[list(self.registry)] = np.searchsorted(
+            self.topics, list(map(self.survivor, self.registry))
         )
         self.centres = np.zeros((len(groups), len(self.topics)))  # square roots of shares
         for centre, group in zip(self.centres, groups, strict=True):
@@ -68,28 +64,21 @@ class Catalogue:
 
     @classmethod
     def read(cls, store: Store) -> "Catalogue":
-        keys = store.keys
-        groups, names, register = store.ask(
-            ("HGET", keys.views, "groups"), ("HGETALL", keys.names), ("HVALS", keys.topics)
-        )
-        return cls(
-            [msgspec.json.decode(topic, type=Topic) for topic in register],
-            {int(id): name.decode() for id, name in as_dict(names).items()},
-            msgspec.json.decode(groups or b"[]", type=list[Group]),
-        )
+        stored = read_registry(store)
+        return cls(stored.topics, stored.names, stored.groups)
 
     def survivor(self, topic: int) -> int:
-        while (successor := self.register[topic].merged_into) is not None:
+        while (successor := self.registry[topic].merged_into) is not None:
             topic = successor
         return topic
 
     def column_of(self, topic: int) -> int:
-        if topic not in self.register:
+        if topic not in self.registry:
             raise Unknown(f"There is no topic {topic}.")
         return int(self.columns[topic])
 
     def shares_of(self, group: int) -> Floats:
-        """Those of its centre."""
+        """The topic shares of a group's centre."""
         for candidate, centre in zip(self.groups, self.centres, strict=True):
             if candidate.id == group:
                 shares: Floats = np.square(centre) / np.square(centre).sum()
@@ -98,7 +87,7 @@ class Catalogue:
 
     def shares(self, sums: Sums, *amounts: Floats) -> tuple[Ints, Ints, Sequence[Floats]]:
         """Each entry's row and column, and its share of its row by each of these amounts."""
-        known = sums.topics < len(self.columns)  # a topic may be born during a long walk
+        known = sums.topics < len(self.columns)  # a topic may be born during a long scan
         rows, kept = sums.rows[known], [each[known] for each in amounts]
         shares = [each / np.maximum(np.bincount(rows, each), np.finfo(float).tiny)[rows] for each in kept]
         return rows, self.columns[sums.topics[known]], shares

@@ -132,22 +132,22 @@ def export(lookup: Lookup, table: str, path: Path) -> int:
     return sum(sizes)
 
 
-def _write_csv(pieces: Iterable[pl.DataFrame], path: Path) -> None:
+def _write_csv(chunks: Iterable[pl.DataFrame], path: Path) -> None:
     with path.open("wb") as file:
-        for number, frame in enumerate(pieces):
+        for number, frame in enumerate(chunks):
             lists = pl.selectors.list().cast(pl.List(pl.String)).list.join(" ")
             write_csv(frame.with_columns(lists), file, header=number == 0)
 
 
-def _write_json_lines(pieces: Iterable[pl.DataFrame], path: Path) -> None:
+def _write_json_lines(chunks: Iterable[pl.DataFrame], path: Path) -> None:
     with path.open("wb") as file:
-        for frame in pieces:
+        for frame in chunks:
             frame.write_ndjson(file)
 
 
-def _write_parquet(pieces: Iterable[pl.DataFrame], path: Path) -> None:
+def _write_parquet(chunks: Iterable[pl.DataFrame], path: Path) -> None:
     parts = []
-    for number, frame in enumerate(pieces):
+    for number, frame in enumerate(chunks):
         parts.append(path.with_name(f"{number}.parquet"))
         frame.write_parquet(parts[-1], compression="lz4", statistics=False)
     pl.scan_parquet(parts, glob=False).sink_parquet(path)

@@ -6,24 +6,21 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
-from mumd.errors import MumdError
 from mumd.model.views import Event, Timeline, Trend
 from mumd.query import replies, summaries
+from mumd.query.errors import BadQuestion
 from mumd.query.lookup import Lookup
 from mumd.query.replies import AUDIENCE_MIN_POSTS, USERS_LISTED, Profile
-from mumd.query.users import patterns
+from mumd.query.users.associations import associations
 from mumd.settings.state import StateSettings
+from mumd.state.models.views import read_events
 from mumd.state.redis.client import Store
 
 if TYPE_CHECKING:
     import polars as pl
 
     from mumd.query.texts import Scorer
-    from mumd.query.users.search import People
-
-
-class BadQuestion(MumdError):
-    """The question has no answer, whatever is stored."""
+    from mumd.query.users.search import UserSearch
 
 
 class Profiles:
@@ -50,8 +47,8 @@ class Profiles:
         return profiles
 
     def _read_from(self, store: Store) -> None:
-        self._lookup, self._resources, self._loading = Lookup(store), ExitStack(), threading.Lock()
-        self._loaded_people: People | None = None
+        self.lookup, self._resources, self._loading = Lookup(store), ExitStack(), threading.Lock()
+        self._loaded_user_search: UserSearch | None = None
         self._loaded_scorer: Scorer | None = None
 
     def __enter__(self) -> Self:
@@ -69,7 +66,7 @@ class Profiles:
 
     def __getitem__(self, user: str) -> Profile:
         """As `get`, but an unknown user is an error."""
-        table, catalogue = self._lookup.one(str(user))
+        table, catalogue = self.lookup.one(str(user))
         return catalogue.profiles(table)[0]
 
     def __contains__(self, user: str) -> bool:
@@ -78,32 +75,32 @@ class Profiles:
     def get_many(self, users: Iterable[str]) -> list[Profile | None]:
         """The profile of each user, in order, with None for an unknown one."""
         names = _several(users)
-        known, table, catalogue = self._lookup.find(names)
+        known, table, catalogue = self.lookup.find(names)
         found = dict(zip(known, catalogue.profiles(table), strict=True))
         return list(map(found.get, range(len(names))))
 
     def __iter__(self) -> Iterator[Profile]:
-        catalogue = self._lookup.catalogue()
-        for table in self._lookup.walk(catalogue):
+        catalogue = self.lookup.catalogue()
+        for table in self.lookup.walk(catalogue):
             yield from catalogue.profiles(table)
 
     def similar(self, user: str, limit: int = USERS_LISTED, min_posts: int = 1) -> list[replies.SimilarUser]:
         """The users whose lifetime shares are nearest to this user's."""
-        return self._people.similar(str(user), _positive(limit), min_posts)
+        return self._user_search.similar(str(user), _positive(limit), min_posts)
 
     def audience(
         self, topic: int, limit: int = USERS_LISTED, min_posts: int = AUDIENCE_MIN_POSTS
     ) -> list[replies.AudienceMember]:
-        """The users who give most of their posts to a topic, by the evidence that there is."""
-        return self._people.audience(topic, _positive(limit), min_posts)
+        """The users who give most of their posts to a topic, with a discount for having few posts."""
+        return self._user_search.audience(topic, _positive(limit), min_posts)
 
     def search(self, prefix: str = "", limit: int = USERS_LISTED) -> list[replies.Person]:
         """The users whose name starts so, those with most posts first."""
-        return self._people.search(prefix, _positive(limit))
+        return self._user_search.search(prefix, _positive(limit))
 
     def build_index(self) -> None:
         """Index the users now. Otherwise the first call of `similar`, `audience` or `search` does."""
-        self._people.index.current()
+        self._user_search.index.current()
 
     def classify(self, texts: Iterable[str]) -> list[replies.TextTopics]:
         """The topics of each text, and the running story that it belongs to. Nothing is learned."""
@@ -119,56 +116,58 @@ class Profiles:
             raise BadQuestion("Rank texts for either a user or a group. Only a user has recent shares.")
         classified = self.classify(texts)
         if group is not None:
-            catalogue = self._lookup.catalogue()
+            catalogue = self.lookup.catalogue()
             return ranked(classified, catalogue.shares_of(group), catalogue)
-        table, catalogue = self._lookup.one(str(user))
+        table, catalogue = self.lookup.one(str(user))
         return ranked(
             classified, (table.recent if recent and table.recent.any() else table.lifetime)[0], catalogue
         )
 
     def associations(self, topic: int | None = None) -> list[replies.Association]:
         """Pairs of topics, or one topic's partners; those that most go together first."""
-        return patterns.associations(self._lookup, topic)
+        return associations(self.lookup, topic)
 
     def status(self) -> replies.Status:
-        return summaries.status(self._lookup)
+        return summaries.status(self.lookup)
 
     def topics(self, merged: bool = False) -> list[replies.TopicSummary]:
         """Active and dormant topics, largest first; with `merged`, also those that joined another."""
-        return summaries.topics(self._lookup, merged)
+        return summaries.topics(self.lookup, merged)
 
     def stories(self, active: bool = False) -> list[replies.StorySummary]:
         """Running stories and, unless `active`, notable ended ones; largest first."""
-        return [story for story in summaries.stories(self._lookup) if story.active or not active]
+        return [story for story in summaries.stories(self.lookup) if story.active or not active]
 
     def groups(self) -> list[replies.GroupSummary]:
-        return summaries.groups(self._lookup)
+        return summaries.groups(self.lookup)
 
     def group_history(self) -> list[replies.GroupChange]:
         """The groups' sizes at each of the latest fits, and who moved between them; oldest first."""
-        return summaries.group_history(self._lookup.store)
+        return summaries.group_history(self.lookup.store)
 
     def group_map(self) -> replies.GroupMap:
         """The groups and a sample of users, on a plane."""
-        return patterns.group_map(self._lookup)
+        from mumd.query.users.group_map import group_map
+
+        return group_map(self.lookup)
 
     def trending(self) -> list[Trend]:
         """Topics and stories, by their rise against their own past."""
-        return summaries.trending(self._lookup)
+        return summaries.trending(self.lookup)
 
     def timeline(self, kind: Literal["topic", "story"] | None = None, ids: Collection[int] = ()) -> Timeline:
         """Posts by period, for every topic and story or only for some."""
-        return summaries.timeline(self._lookup, kind, ids)
+        return summaries.timeline(self.lookup, kind, ids)
 
     def events(self, count: int = 100, kinds: Collection[str] = ()) -> list[Event]:
         """The latest births, merges, alarms and swaps, oldest first."""
-        return summaries.events(self._lookup.store, count, kinds)
+        return read_events(self.lookup.store, count, kinds)
 
     def frames(self, table: str) -> Iterator["pl.DataFrame"]:
         """One of the tables of `mumd export`, some thousands of rows at a time."""
         from mumd.query import export
 
-        return iter(export.frames(self._lookup, table))
+        return iter(export.frames(self.lookup, table))
 
     def frame(self, table: str) -> "pl.DataFrame":
         """A whole table as a polars frame."""
@@ -177,21 +176,21 @@ class Profiles:
         return pl.concat(self.frames(table))
 
     @property
-    def _people(self) -> "People":
-        from mumd.query.users.search import People
+    def _user_search(self) -> "UserSearch":
+        from mumd.query.users.search import UserSearch
 
         with self._loading:
-            if not self._loaded_people:
-                self._loaded_people = People(self._lookup)
-                self._resources.callback(self._loaded_people.index.close)
-            return self._loaded_people
+            if not self._loaded_user_search:
+                self._loaded_user_search = UserSearch(self.lookup)
+                self._resources.callback(self._loaded_user_search.index.close)
+            return self._loaded_user_search
 
     @property
     def _scorer(self) -> "Scorer":
         from mumd.query.texts import Scorer
 
         with self._loading:
-            self._loaded_scorer = self._loaded_scorer or Scorer(self._lookup)
+            self._loaded_scorer = self._loaded_scorer or Scorer(self.lookup)
             return self._loaded_scorer
 
 

@@ -1,13 +1,12 @@
-"""The stream as a whole: its counts, topics, stories, groups and events."""
+"""The stream as a whole: its counts, topics, stories and groups."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from typing import TypeVar
 
 import msgspec
 import numpy as np
 
-from mumd.model.views import Event, Regrouping, Series, Story, Timeline, Trend
+from mumd.model.views import Regrouping, Series, Story, Timeline, Trend
 from mumd.query.lookup import Lookup
 from mumd.query.replies import (
     GroupChange,
@@ -20,48 +19,30 @@ from mumd.query.replies import (
     TopicSummary,
     moment,
 )
-from mumd.state.redis.client import STEP, Store, as_dict
+from mumd.state.models.views import read_examples as read_examples
+from mumd.state.models.views import read_status, read_view
+from mumd.state.redis.client import Store
 from mumd.state.redis.keys import DAY
-from mumd.state.redis.lease import live_workers
 from mumd.state.redis.meta import Meta
-
-T = TypeVar("T")
-
-
-def read_view(store: Store, name: str, kind: type[T], missing: T) -> T:
-    stored = store.one("HGET", store.keys.views, name)
-    return msgspec.json.decode(stored, type=kind) if stored else missing
-
-
-def read_examples(store: Store) -> dict[str, tuple[int, str]]:
-    """Post id -> its story and author."""
-    stored = as_dict(store.one("HGETALL", store.keys.examples))
-    return {post.decode(): msgspec.json.decode(value, type=tuple[int, str]) for post, value in stored.items()}
 
 
 def status(lookup: Lookup) -> Status:
-    store, keys = lookup.store, lookup.store.keys
-    reply, waiting, users, workers = store.ask(
-        ("MULTI",),
-        ("HGETALL", keys.meta),
-        ("HLEN", keys.waiting),
-        ("HLEN", keys.profiles),
-        ("HGETALL", keys.workers),
-        ("EXEC",),
-    )[-1]
-    meta, catalogue = Meta(reply, store), lookup.catalogue()
+    stored, catalogue = read_status(lookup.store), lookup.catalogue()
+    meta = stored.meta
     half_life = meta.number("half_life")
     return Status(
-        posts=PostCounts(meta.count("read"), meta.count("scored"), waiting, dict(meta.counts("skipped"))),
-        users=users,
-        topics=sum(topic.state == "active" for topic in catalogue.register.values()),
+        posts=PostCounts(
+            meta.count("read"), meta.count("scored"), stored.waiting, dict(meta.counts("skipped"))
+        ),
+        users=stored.users,
+        topics=sum(topic.state == "active" for topic in catalogue.registry.values()),
         groups=len(catalogue.groups),
         notices=dict(meta.counts("notices")),
         epoch=meta.count("epoch"),
         clock=moment(meta.number("clock")),
         updated=moment(meta.number("updated")),
         half_life_days=half_life and half_life / DAY,
-        workers=list(live_workers(workers).values()),
+        workers=stored.workers,
     )
 
 
@@ -84,7 +65,7 @@ def topics(lookup: Lookup, merged: bool) -> list[TopicSummary]:
             parent=topic.parent,
             born=moment(topic.born),
         )
-        for id, topic in catalogue.register.items()
+        for id, topic in catalogue.registry.items()
         if merged or id in posts
     ]
     return sorted(summaries, key=lambda topic: -topic.posts)
@@ -172,18 +153,3 @@ def _summed(id: int, parts: list[Series]) -> Series:
         posts.update(dict(zip(part.times, part.posts, strict=True)))
     times = sorted(posts)
     return Series(parts[0].kind, id, times, [posts[time] for time in times])
-
-
-def events(store: Store, count: int, kinds: Collection[str] = ()) -> list[Event]:
-    found: list[Event] = []
-    wanted, before = {kind.encode(errors="replace") for kind in kinds}, b"+"
-    step = STEP if wanted else min(count, STEP)
-    while len(found) < count and (
-        page := store.one("XREVRANGE", store.keys.events, before, "-", "COUNT", step)
-    ):
-        entries = (as_dict(fields) for _, fields in page)
-        found += [
-            msgspec.json.decode(e[b"json"], type=Event) for e in entries if not wanted or e[b"kind"] in wanted
-        ]
-        before = b"(" + page[-1][0]
-    return found[:count][::-1]

@@ -14,7 +14,7 @@ _VIEWS = {
 
 def scripts_with(source: str) -> list[str]:
     """`source` is the script that fetches answers."""
-    parts = ["charts.js", "pieces.js", "history.js", "stream.js", "subjects.js", "people.js"]
+    parts = ["charts.js", "components.js", "history.js", "stream.js", "subjects.js", "people.js"]
     return [*parts, source, "dashboard.js"]
 
 

@@ -1,4 +1,4 @@
-"""Self-contained pages, built from pieces. Whatever is not `Html` is text, and is escaped."""
+"""Self-contained pages, built from components. Whatever is not `Html` is text, and is escaped."""
 
 import base64
 import hashlib
@@ -80,7 +80,7 @@ def data(value: object, **attributes: str) -> Html:
 
 
 def document(title: str, *children: str) -> str:
-    """A whole page: the title, and the pieces below it."""
+    """A whole page: the title, and the components below it."""
     main = element("main", element("h1", title), *children)
     return self_contained(title, main, ["page.css"], ["plotly.js", "charts.js"])
 

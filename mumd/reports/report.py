@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from mumd.errors import MumdError
-from mumd.query.catalogue import Unknown
+from mumd.query.errors import Unknown
 from mumd.query.reader import Profiles
 from mumd.reports.dashboard import STYLES, frame, scripts_with
 from mumd.reports.page import Html, data, self_contained
@@ -40,7 +40,7 @@ def report(profiles: Profiles, users: int) -> str:
 
 
 def _user_pages(profiles: Profiles, listed: list[list[str]], count: int) -> list[dict[str, object]]:
-    """The head of every list comes first, then the second of each, and so on."""
+    """Takes users from the lists in turn, so that each list's first users have pages."""
     busiest = [person.user for person in profiles.search(limit=count)]
     names = [name for rank in itertools.zip_longest(busiest, *listed) for name in rank if name is not None]
     found = {profile.user: profile for profile in profiles.get_many(names) if profile}

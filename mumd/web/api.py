@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from mumd.model.views import Event, Timeline, Trend
 from mumd.query import replies
-from mumd.query.catalogue import Unknown
+from mumd.query.errors import Unknown
 from mumd.web.routing import LONGEST_PAGE, Page, Reader, Routes, paged
 
 MOST_ITEMS = 10_000  # users or texts in one question

@@ -9,8 +9,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from starlette.types import ASGIApp
 
 from mumd.errors import MumdError
-from mumd.query.catalogue import Unknown
-from mumd.query.reader import BadQuestion, Profiles
+from mumd.query.errors import BadQuestion, Unknown
+from mumd.query.reader import Profiles
 from mumd.reports.assets import ASSETS
 from mumd.reports.dashboard import STYLES, frame, scripts_with
 from mumd.reports.page import element, linked

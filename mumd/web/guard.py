@@ -40,15 +40,15 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        # Routes match the path as it was sent, so that the %2F in a user's id does not part it.
+        # Routes match the path as it was sent, so that the %2F in a user's id does not split it.
         scope = {**scope, "path": scope["raw_path"].decode(errors="replace")}
         headers = Headers(scope=scope)
-        answer = self._refuse_stranger(scope["path"], headers) or _refuse_body(headers) or self._app
+        answer = self._refuse_unauthorised(scope["path"], headers) or _refuse_body(headers) or self._app
         await answer(scope, receive, send_with_headers)
 
-    def _refuse_stranger(self, path: str, headers: Headers) -> Response | None:
+    def _refuse_unauthorised(self, path: str, headers: Headers) -> Response | None:
         if not self._token:
-            # Another site's page can reach loopback by pointing its own name at it, but not hide that name.
+            # Stops DNS rebinding: such a request names the other site in its Host header.
             if _names_loopback(headers.get("host", "")):
                 return None
             return refusal(400, "Without a token, mumd answers only to localhost, 127.0.0.1 or [::1].")

@@ -53,7 +53,7 @@ def _listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise MumdError(f"Cannot serve on {host} port {port} ({cause}): choose another.") from None
-    # asyncio leaves this out for a socket that it is given, and each reply would then wait 40 ms.
+    # asyncio does not set this on a socket that it is given, and Nagle's algorithm delays replies by 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 

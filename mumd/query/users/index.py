@@ -16,7 +16,7 @@ from mumd.query.catalogue import Catalogue
 from mumd.query.lookup import Page
 from mumd.state.profiles.codec import Sums
 
-_TEXT = np.dtypes.StringDType()  # 16 bytes a name, and nothing for Python's collector to walk
+_TEXT = np.dtypes.StringDType()  # 16 bytes a name, and no work for the garbage collector
 _BLOCK = 256
 
 
@@ -30,8 +30,8 @@ class UserIndex:
 
     @classmethod
     def of(cls, catalogue: Catalogue, pages: Iterable[Page]) -> Self:
-        pieces = [_piece(catalogue, *page) for page in itertools.chain([([], [])], pages)]
-        users, names, posts, roots = zip(*pieces, strict=True)
+        parts = [_indexed(catalogue, *page) for page in itertools.chain([([], [])], pages)]
+        users, names, posts, roots = zip(*parts, strict=True)
         columns = sparse.vstack(roots, format="csr").tocsc()
         return cls(
             np.concatenate(users), np.concatenate(names), np.concatenate(posts), catalogue.topics, columns
@@ -40,11 +40,11 @@ class UserIndex:
     def __len__(self) -> int:
         return len(self.posts)
 
-    def likeness(self, shares: Floats, catalogue: Catalogue) -> Floats:
+    def similarities(self, shares: Floats, catalogue: Catalogue) -> Floats:
         """Each user's similarity to these shares, which are over the catalogue's topics."""
         wanted = np.sqrt(shares[catalogue.columns[self.topics]]).astype(np.float32)
-        likeness: Floats = self.roots @ wanted
-        return likeness
+        similarities: Floats = self.roots @ wanted
+        return similarities
 
     def shares(self, column: int, catalogue: Catalogue) -> Floats:
         """Each user's share of one of the catalogue's topics, with those that have merged into it."""
@@ -57,7 +57,7 @@ class UserIndex:
 
     def best(self, scores: Floats, count: int) -> list[str]:
         """The users with the highest scores above zero. In a tie, the one with more posts wins."""
-        # The highest of each block give a floor, which spares ranking everyone.
+        # The count-th highest of the blocks' maxima is a lower bound, so few users need sorting.
         tops = np.maximum.reduceat(scores, np.arange(0, len(scores), _BLOCK))
         floor = np.sort(tops)[-count] if count < len(tops) else 0
         rows = np.flatnonzero(scores >= floor if floor > 0 else scores > 0)
@@ -67,7 +67,7 @@ class UserIndex:
         return users
 
 
-def _piece(
+def _indexed(
     catalogue: Catalogue, users: list[str], values: list[bytes]
 ) -> tuple[Any, Any, Ints, sparse.csr_array]:
     sums = Sums.unpack(values)

@@ -11,16 +11,17 @@ from typing import NamedTuple
 from mumd.errors import MumdError, Unavailable
 from mumd.query.lookup import Lookup, Page
 from mumd.query.users.index import UserIndex
+from mumd.state.models.views import read_status
 
-_ALWAYS_FRESH = 3000  # users; indexing so few takes about as long as a question to a million
-_REST = 3  # times as long as each step of work; with more, a fast stream leaves the index too far behind
+_ALWAYS_FRESH = 3000  # up to so many users, a stale index is rebuilt at once, in milliseconds
+_REST = 3  # a refresh sleeps this many times as long as it works, so it uses a quarter of a core
 _IDLE_SECONDS = 300  # an index that nobody asks is refreshed only this often
 _CHECK_SECONDS = 1.0
 
 
 class _Version(NamedTuple):
-    uuid: bytes | None
-    changes: list[bytes | None]
+    uuid: str
+    changes: object
     users: int
 
 
@@ -67,18 +68,16 @@ class FreshIndex:
                 self._build(_REST)
 
     def _version(self) -> _Version:
-        keys = self._lookup.store.keys
-        (uuid, *changes), users = self._lookup.store.ask(
-            ("HMGET", keys.meta, "uuid", "scored", "epoch"), ("HLEN", keys.profiles)
-        )
-        return _Version(uuid, changes, users)
+        status = read_status(self._lookup.store)
+        meta = status.meta
+        return _Version(meta.text("uuid"), (meta.count("scored"), meta.count("epoch")), status.users)
 
     def _usable(self, version: _Version) -> _Built | None:
         built = self._built
         if not built or built.version == version:
             return built
-        is_same_crowd = built.version.uuid == version.uuid and version.users < 2 * len(built.index)
-        return built if is_same_crowd and version.users > _ALWAYS_FRESH else None
+        is_close = built.version.uuid == version.uuid and version.users < 2 * len(built.index)
+        return built if is_close and version.users > _ALWAYS_FRESH else None
 
     def _build(self, rest: float) -> _Built:
         version, catalogue = self._version(), self._lookup.catalogue()

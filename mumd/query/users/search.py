@@ -11,14 +11,14 @@ from mumd.query.replies import AudienceMember, Person, SimilarUser
 from mumd.query.users.index import UserIndex
 from mumd.query.users.index_refresh import FreshIndex
 
-_DOUBT = 10  # imagined posts on other topics: 5 posts of 5 rank below 100 of 200
+_PRIOR_POSTS = 10  # pseudo-counts on other topics: 5 posts of 5 rank below 100 of 200
 _SPARE = 400  # candidates beyond those asked for, as some have changed since they were indexed
 _DECIMALS = 6  # beyond them, equal profiles differ by rounding
 
-Judge = Callable[[ProfileTable, Catalogue], Floats]
+Rescore = Callable[[ProfileTable, Catalogue], Floats]
 
 
-class People:
+class UserSearch:
     def __init__(self, lookup: Lookup) -> None:
         self._lookup, self.index = lookup, FreshIndex(lookup)
 
@@ -28,29 +28,31 @@ class People:
         me, catalogue = self._lookup.one(name)
         held = np.flatnonzero(me.lifetime[0])
 
-        def judge(table: ProfileTable, catalogue: Catalogue) -> Floats:
+        def rescore(table: ProfileTable, catalogue: Catalogue) -> Floats:
             mine = np.bincount(catalogue.columns[me.topics[held]], me.lifetime[0, held], len(table.topics))
             others = np.array([user != me.users[0] for user in table.users], np.bool_)
-            likeness: Floats = np.sqrt(table.lifetime) @ np.sqrt(mine) * (others & (table.posts >= min_posts))
-            return likeness
+            similarities: Floats = (
+                np.sqrt(table.lifetime) @ np.sqrt(mine) * (others & (table.posts >= min_posts))
+            )
+            return similarities
 
-        scores = index.likeness(me.lifetime[0], catalogue)
+        scores = index.similarities(me.lifetime[0], catalogue)
         if min_posts > 1:
             scores *= index.posts >= min_posts
-        winners = self._winners(index, scores, judge, limit)
-        return [SimilarUser(*table.person(row), score) for table, _, row, score in winners]
+        best = self._best(index, scores, rescore, limit)
+        return [SimilarUser(*table.person(row), score) for table, _, row, score in best]
 
     def audience(self, topic: int, limit: int, min_posts: int) -> list[AudienceMember]:
         self._lookup.catalogue().column_of(topic)
         index, catalogue = self.index.current(), self._lookup.catalogue()
 
-        def weighed(shares: Floats, posts: Ints) -> Floats:
-            return shares * (posts >= min_posts) * posts / (posts + _DOUBT)
+        def smoothed(shares: Floats, posts: Ints) -> Floats:
+            return shares * (posts >= min_posts) * posts / (posts + _PRIOR_POSTS)
 
-        def judge(table: ProfileTable, catalogue: Catalogue) -> Floats:
-            return 100 * weighed(table.lifetime[:, catalogue.column_of(topic)], table.posts)
+        def rescore(table: ProfileTable, catalogue: Catalogue) -> Floats:
+            return 100 * smoothed(table.lifetime[:, catalogue.column_of(topic)], table.posts)
 
-        scores = weighed(index.shares(catalogue.column_of(topic), catalogue), index.posts)
+        scores = smoothed(index.shares(catalogue.column_of(topic), catalogue), index.posts)
         return [
             AudienceMember(
                 *table.person(row),
@@ -58,7 +60,7 @@ class People:
                 100 * float(table.recent[row, latest.column_of(topic)]),
                 score,
             )
-            for table, latest, row, score in self._winners(index, scores, judge, limit)
+            for table, latest, row, score in self._best(index, scores, rescore, limit)
         ]
 
     def search(self, prefix: str, limit: int) -> list[Person]:
@@ -66,24 +68,24 @@ class People:
         start = prefix.encode(errors="replace").decode().removeprefix("@").lower()
         index, exact = self.index.current(), self._lookup.find([prefix])[1]
 
-        def judge(table: ProfileTable, _: Catalogue) -> Floats:
+        def rescore(table: ProfileTable, _: Catalogue) -> Floats:
             matches = [name.lower().startswith(start) for name in table.names]
             return np.where(matches, table.posts.astype(float), 0.0)
 
         scores = index.posts.astype(np.float32) * (index.named(start) if start else True)
-        found = [table.person(row) for table, _, row, _ in self._winners(index, scores, judge, limit)]
+        found = [table.person(row) for table, _, row, _ in self._best(index, scores, rescore, limit)]
         people = dict.fromkeys([*map(exact.person, range(len(exact.users))), *found])
         return [Person(*person) for person in people][:limit]
 
-    def _winners(
-        self, index: UserIndex, scores: Floats, judge: Judge, limit: int
+    def _best(
+        self, index: UserIndex, scores: Floats, rescore: Rescore, limit: int
     ) -> Iterator[tuple[ProfileTable, Catalogue, int, float]]:
-        """The index's best, judged again as they are now. Users who are gone drop out here."""
+        """The index's best, scored again from their stored profiles. Users who are gone drop out here."""
         wanted = limit + _SPARE
         while True:
             candidates = list(dict.fromkeys(best := index.best(scores, wanted)))
             table, catalogue = self._lookup.exactly(candidates)
-            fresh = judge(table, catalogue).round(_DECIMALS)
+            fresh = rescore(table, catalogue).round(_DECIMALS)
             rows = np.lexsort((-table.posts, -fresh))[: min(limit, np.count_nonzero(fresh))].tolist()
             if len(rows) == limit or len(best) < wanted:
                 return ((table, catalogue, row, float(fresh[row])) for row in rows)

@@ -1,0 +1,87 @@
+"""Reads what the learner publishes for readers: the registry of topics, the views and the events."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import TypeVar
+
+import msgspec
+
+from mumd.model.views import Event, Group, Topic
+from mumd.state.redis.client import STEP, Store, as_dict
+from mumd.state.redis.lease import Worker, live_workers
+from mumd.state.redis.meta import Meta
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class StoredRegistry:
+    topics: list[Topic]
+    names: dict[int, str]  # given by users, by topic id
+    groups: list[Group]
+
+
+@dataclass(frozen=True)
+class StoredStatus:
+    meta: Meta
+    waiting: int
+    users: int
+    workers: list[Worker]
+
+
+def read_registry(store: Store) -> StoredRegistry:
+    keys = store.keys
+    groups, names, topics = store.ask(
+        ("HGET", keys.views, "groups"), ("HGETALL", keys.names), ("HVALS", keys.topics)
+    )
+    return StoredRegistry(
+        [msgspec.json.decode(topic, type=Topic) for topic in topics],
+        {int(id): name.decode() for id, name in as_dict(names).items()},
+        msgspec.json.decode(groups or b"[]", type=list[Group]),
+    )
+
+
+def read_catalogue_version(store: Store) -> object:
+    """It changes whenever `read_registry` would give something else."""
+    return store.one("HMGET", store.keys.meta, "uuid", "format", "catalogue")
+
+
+def read_status(store: Store) -> StoredStatus:
+    """All from one moment, so that the counts add up."""
+    keys = store.keys
+    meta, waiting, users, workers = store.ask(
+        ("MULTI",),
+        ("HGETALL", keys.meta),
+        ("HLEN", keys.waiting),
+        ("HLEN", keys.profiles),
+        ("HGETALL", keys.workers),
+        ("EXEC",),
+    )[-1]
+    return StoredStatus(Meta(meta, store), waiting, users, list(live_workers(workers).values()))
+
+
+def read_view(store: Store, name: str, kind: type[T], missing: T) -> T:
+    stored = store.one("HGET", store.keys.views, name)
+    return msgspec.json.decode(stored, type=kind) if stored else missing
+
+
+def read_examples(store: Store) -> dict[str, tuple[int, str]]:
+    """The story and the author of each example post, by its id."""
+    stored = as_dict(store.one("HGETALL", store.keys.examples))
+    return {post.decode(): msgspec.json.decode(value, type=tuple[int, str]) for post, value in stored.items()}
+
+
+def read_events(store: Store, count: int, kinds: Collection[str] = ()) -> list[Event]:
+    """The latest, oldest first."""
+    found: list[Event] = []
+    wanted, before = {kind.encode(errors="replace") for kind in kinds}, b"+"
+    step = STEP if wanted else min(count, STEP)
+    while len(found) < count and (
+        page := store.one("XREVRANGE", store.keys.events, before, "-", "COUNT", step)
+    ):
+        entries = (as_dict(fields) for _, fields in page)
+        found += [
+            msgspec.json.decode(e[b"json"], type=Event) for e in entries if not wanted or e[b"kind"] in wanted
+        ]
+        before = b"(" + page[-1][0]
+    return found[:count][::-1]
