@@ -11,9 +11,9 @@ NO_TOPIC = NO_STORY = -1
 class Scores:
     topics: Ints  # posts × few, int32: topic ids, strongest first, then NO_TOPIC
     weights: Floats  # posts × few, float32: 0 beside NO_TOPIC; a scored post's row adds up to 1
-    vectors: Floats  # posts × dimensions, float32
     fit: Floats  # posts: how well the strongest topic explains the post, higher is better
     unknown: Ints  # posts: how many of its tokens have no vector
+    waits: Mask  # posts: most of its words are unknown, so it should be credited only after a retraining
 
     @property
     def scored(self) -> Mask:

@@ -33,7 +33,7 @@ class Learner:
             Examples(job.store),
             Maintenance(job, committer, stored.meta.count("scored")),
         )
-        self._checkpoints, self._lessons = Timer(_CHECKPOINT_SECONDS), Timer(IDLE_SECONDS)
+        self._checkpoints, self._followers = Timer(_CHECKPOINT_SECONDS), Timer(IDLE_SECONDS)
         self._swap_at = 0
         self._unpublished = False
         self._may_have_waiting = True
@@ -64,7 +64,7 @@ class Learner:
         if self._may_have_waiting:
             self._score_waiting(whatever_there_is=False)
         if self.model:
-            self._take_lessons(self.model)
+            self._learn_from_followers(self.model)
             self._retrain(self.model)
             if self._checkpoints.due() and self._unpublished:
                 self._publish(self.model)
@@ -107,8 +107,8 @@ class Learner:
             self._committer.settle()
             self._may_have_waiting, job.metrics.waiting = False, 0
 
-    def _take_lessons(self, model: Model) -> None:
-        if self._lessons.due() and (posts := buffers.take_lessons(self._store)) is not None:
+    def _learn_from_followers(self, model: Model) -> None:
+        if self._followers.due() and (posts := buffers.take_lessons(self._store)) is not None:
             model.learn(Tokenised.of(posts).texts)
             self._maintenance.count(len(posts))
             self._commit(model, Checkpoint(self.token), everything=False)

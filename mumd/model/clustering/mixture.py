@@ -92,7 +92,7 @@ class Mixture:
         return replace(self, counts=counts[:, 0], means=means, spreads=spreads)
 
     def fit(self, points: Floats, steps: int = 100, tolerance: float = 1e-3) -> "Mixture":
-        """Batch EM, until less than `tolerance` of the points change component in a step."""
+        """Batch EM, until a step changes the components' shares by less than `tolerance` in all."""
         mixture = self
         for _ in range(steps):
             before, mixture = mixture, mixture.step(points)

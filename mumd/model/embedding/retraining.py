@@ -17,7 +17,7 @@ from mumd.model.topics.components import Components
 from mumd.model.topics.first_model import FEWEST_TEXTS
 from mumd.model.topics.presets import Preset
 
-ALPHA = 0.1  # half that of a first training, so that fewer posts change topic at a swap
+ALPHA = 0.1  # the learning rate; below that of a first training, so that fewer posts change topic at a swap
 CHECKED_POSTS = 20_000
 LEAST_AGREEMENT = 0.4  # of posts keep their topic, beyond chance; sound retrainings give 0.6 and more
 MOST_POSTS_LOST = 0.02  # share of posts that had a known word and would have none

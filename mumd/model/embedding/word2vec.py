@@ -76,31 +76,31 @@ class Corpus:
 
 
 def train_word2vec(
-    corpus: Corpus, recipe: Preset, seed: int, workers: int = 1, start: WordVectors | None = None
+    corpus: Corpus, preset: Preset, seed: int, workers: int = 1, start: WordVectors | None = None
 ) -> WordVectors:
     """With one worker, the same corpus and seed give the same vectors.
 
     Training on from `start` keeps its space, and its other words while there is room.
     """
     counts = np.bincount(corpus.words, minlength=len(corpus.spellings))
-    min_count = recipe.min_count or (3 if len(corpus.words) > _SMALL_CORPUS else 2)
+    min_count = preset.min_count or (3 if len(corpus.words) > _SMALL_CORPUS else 2)
     common = np.flatnonzero(counts >= min_count)
     if len(common) < 2:
         raise TooLittleText(f"Topics need two or more words that occur at least {min_count} times.")
-    common = common[_commonest(corpus.spell(common), counts[common], recipe.most_words)]
+    common = common[_commonest(corpus.spell(common), counts[common], preset.most_words)]
     texts = corpus.restricted(common)
-    trained = _trained(texts, recipe, seed, workers, start)
+    trained = _trained(texts, preset, seed, workers, start)
     others = [_faded(start, corpus, counts)] if start else []
-    if recipe.min_count is None:
+    if preset.min_count is None:
         others.append(_inferred(corpus, np.flatnonzero((counts > 0) & (counts < min_count)), texts, trained))
-    return _joined([trained, *others], recipe.most_words)
+    return _joined([trained, *others], preset.most_words)
 
 
 def _trained(
-    corpus: Corpus, recipe: Preset, seed: int, workers: int, start: WordVectors | None
+    corpus: Corpus, preset: Preset, seed: int, workers: int, start: WordVectors | None
 ) -> WordVectors:
     counts = np.bincount(corpus.words)
-    model = _untrained(dict(zip(corpus.spellings, counts.tolist(), strict=True)), recipe, seed, workers)
+    model = _untrained(dict(zip(corpus.spellings, counts.tolist(), strict=True)), preset, seed, workers)
     if start:
         rows = _rows_in(start.words, corpus.spellings)
         model.wv.vectors[rows >= 0] = _FADING * start.inputs[rows[rows >= 0]]
@@ -109,7 +109,7 @@ def _trained(
     most = (
         _MOST_EPOCHS if start else np.clip(_LEAST_READ / len(corpus.words), _MOST_EPOCHS, _MOST_EPOCHS_EVER)
     )
-    epochs = recipe.epochs or int(np.clip(round(budget / len(corpus.words)), fewest, most))
+    epochs = preset.epochs or int(np.clip(round(budget / len(corpus.words)), fewest, most))
     model.train(corpus, total_examples=len(corpus.bounds) - 1, epochs=epochs)
     return WordVectors(corpus.spellings, counts, model.wv.vectors, model.syn1neg)
 
@@ -157,17 +157,17 @@ def _rows_in(vocabulary: list[str], words: list[str]) -> Ints:
     return np.array([rows.get(word, -1) for word in words])
 
 
-def _untrained(counts: dict[str, int], recipe: Preset, seed: int, workers: int) -> Any:
+def _untrained(counts: dict[str, int], preset: Preset, seed: int, workers: int) -> Any:
     from gensim.models import Word2Vec
 
     model = Word2Vec(
-        sg=int(recipe.skip_gram),
-        vector_size=recipe.dimensions,
-        window=recipe.window or _WHOLE_POST,
-        shrink_windows=recipe.window is not None,
-        sample=recipe.sample,
-        negative=recipe.negative,
-        alpha=recipe.alpha,
+        sg=int(preset.skip_gram),
+        vector_size=preset.dimensions,
+        window=preset.window or _WHOLE_POST,
+        shrink_windows=preset.window is not None,
+        sample=preset.sample,
+        negative=preset.negative,
+        alpha=preset.alpha,
         min_count=0,
         sorted_vocab=0,
         seed=seed,

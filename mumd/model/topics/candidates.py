@@ -9,7 +9,7 @@ from mumd.model.clustering.kmeans import sums_by, unit
 
 TRIALS = 24
 STEPS = 4
-FEWEST_POSTS = 8  # in each half of the lesson
+FEWEST_POSTS = 8  # in each half of the mini-batch
 FEWEST_AUTHORS = 3  # where the stream has that many
 LEAST_GAIN_A_POST = 0.12  # in cosine; cutting a sound topic in two gains less
 
@@ -38,11 +38,14 @@ def find_candidates(
         return []
     later = points[half:]
     winners, gains = _contest(later, explained[half:], centres)
-    voices = min(FEWEST_AUTHORS, len(np.unique(authors)))
+    fewest_authors = min(FEWEST_AUTHORS, len(np.unique(authors)))
     candidates = []
     for centre in np.flatnonzero(np.bincount(winners)[: len(centres)] >= FEWEST_POSTS):
         won = np.flatnonzero(winners == centre)
-        if gains[won].mean() >= LEAST_GAIN_A_POST and _voices(authors[half:][won]) >= voices - 0.5:
+        if (
+            gains[won].mean() >= LEAST_GAIN_A_POST
+            and _effective_authors(authors[half:][won]) >= fewest_authors - 0.5
+        ):
             length = (later[won] @ centres[centre]).mean()
             mean = length * unit(centres[centre] + unit(later[won].mean(0)))
             candidates.append(Candidate(mean, len(won) / len(later), float(gains[won].sum()) / len(later)))
@@ -73,7 +76,7 @@ def _contest(points: Floats, explained: Floats, centres: Floats) -> tuple[Ints, 
     return np.where(gains > 0, winners, len(centres)), gains
 
 
-def _voices(authors: Keys) -> float:
+def _effective_authors(authors: Keys) -> float:
     """The number of equally active authors that these amount to."""
     counts = np.unique(authors, return_counts=True)[1]
     return float(counts.sum() ** 2 / np.square(counts).sum())

@@ -9,7 +9,7 @@ from mumd.model.clustering.kmeans import sums_by, unit
 from mumd.model.clustering.mixture import Mixture
 from mumd.model.parts import Part
 
-MOST_SLEEPERS = 200  # the topics that have slept longest can no longer wake
+MOST_DORMANT = 200  # beyond this, the longest dormant can no longer wake
 _FEW_POSTS = 3  # a topic with about this many posts in the sample follows them only half way at a swap
 
 
@@ -18,8 +18,8 @@ class Components:
     mixture: Mixture
     ids: Ints  # active topics: the id of each component
     anchors: Floats  # active topics × dimensions: each one's mean at birth, which is what its id means
-    sleeper_ids: Ints  # dormant topics, the longest asleep first
-    sleepers: Floats  # dormant topics × dimensions: their anchors
+    dormant_ids: Ints  # dormant topics, the longest dormant first
+    dormant_means: Floats  # dormant topics × dimensions: their anchors
 
     @staticmethod
     def start(mixture: Mixture, ids: Ints) -> "Components":
@@ -42,37 +42,39 @@ class Components:
         return replace(self, mixture=replace(mixture, means=means))
 
     def with_topic(self, topic: int, mean: Floats, anchor: Floats, count: float) -> "Components":
-        asleep = self.sleeper_ids != topic
+        dormant = self.dormant_ids != topic
         return Components(
             self.mixture.with_component(mean, count),
             np.append(self.ids, topic),
             np.vstack([self.anchors, anchor]),
-            self.sleeper_ids[asleep],
-            self.sleepers[asleep],
+            self.dormant_ids[dormant],
+            self.dormant_means[dormant],
         )
 
     def without(self, topics: list[int]) -> "Components":
-        rows, asleep = np.flatnonzero(~np.isin(self.ids, topics)), ~np.isin(self.sleeper_ids, topics)
+        rows, dormant = np.flatnonzero(~np.isin(self.ids, topics)), ~np.isin(self.dormant_ids, topics)
         return Components(
             self.mixture[rows],
             self.ids[rows],
             self.anchors[rows],
-            self.sleeper_ids[asleep],
-            self.sleepers[asleep],
+            self.dormant_ids[dormant],
+            self.dormant_means[dormant],
         )
 
-    def with_asleep(self, topic: int, anchor: Floats | None = None) -> "Components":
+    def with_dormant(self, topic: int, anchor: Floats | None = None) -> "Components":
         anchor = self.anchors[self.row_of(topic)] if anchor is None else anchor
         return replace(
             self.without([topic]),
-            sleeper_ids=np.append(self.sleeper_ids, topic)[-MOST_SLEEPERS:],
-            sleepers=np.vstack([self.sleepers, anchor])[-MOST_SLEEPERS:],
+            dormant_ids=np.append(self.dormant_ids, topic)[-MOST_DORMANT:],
+            dormant_means=np.vstack([self.dormant_means, anchor])[-MOST_DORMANT:],
         )
 
     def carried_over(self, old: Floats, new: Floats) -> "Components":
         """Moves each topic as its posts moved, given the same posts' vectors in two embeddings."""
         active = self.mixture.likeliest(old)
-        every = (old @ unit(np.vstack([self.mixture.means, self.sleepers])).T.astype(np.float32)).argmax(1)
+        every = (old @ unit(np.vstack([self.mixture.means, self.dormant_means])).T.astype(np.float32)).argmax(
+            1
+        )
         shifts = _shifts(active, new - old, len(self))
         means = self.mixture.means + shifts
         spread = np.square(new - means[active].astype(np.float32)).mean(0, np.float64)
@@ -80,12 +82,13 @@ class Components:
             self,
             mixture=replace(self.mixture, means=means, spreads=np.tile(spread, (len(self), 1))),
             anchors=self.anchors + shifts,
-            sleepers=self.sleepers + _shifts(every, new - old, len(self) + len(self.sleepers))[len(self) :],
+            dormant_means=self.dormant_means
+            + _shifts(every, new - old, len(self) + len(self.dormant_means))[len(self) :],
         )
 
     def save(self) -> Part:
         arrays = {name: getattr(self.mixture, name) for name in _MIXTURE}
-        arrays |= {name: getattr(self, name) for name in _OWN}
+        arrays |= {name: getattr(self, field) for name, field in _OWN.items()}
         return Part({name: array.copy() for name, array in arrays.items()})
 
     @staticmethod
@@ -95,7 +98,12 @@ class Components:
 
 
 _MIXTURE = ("counts", "means", "spreads")
-_OWN = ("ids", "anchors", "sleeper_ids", "sleepers")
+_OWN = {
+    "ids": "ids",
+    "anchors": "anchors",
+    "sleeper_ids": "dormant_ids",
+    "sleepers": "dormant_means",
+}  # as stored
 
 
 def _shifts(labels: Ints, moves: Floats, count: int) -> Floats:

@@ -21,15 +21,15 @@ def require_texts(count: int, what: str) -> None:
         raise TooLittleText(f"Topics need at least {FEWEST_TEXTS} different texts {what}; so far: {count}.")
 
 
-def first_mixture(points: Floats, size: int | None, recipe: Preset, seed: int) -> Mixture:
+def first_mixture(points: Floats, size: int | None, preset: Preset, seed: int) -> Mixture:
     """`points` are in no order. The size is lowered if they are too few for it."""
-    points, size = points[:_MOST_POINTS], size or recipe.topics
+    points, size = points[:_MOST_POINTS], size or preset.topics
     means = KMeans(points, seed)
     if size:
         clusters = means.fit(min(size, len(points) // 2), _STEPS)
     else:
         clusters = means.refine(_centres_by_elbow(points[:_CURVE_POINTS], seed), _STEPS)
-    return Mixture.start(points, clusters.labels, recipe.pooling).fit(points, recipe.first_em_steps)
+    return Mixture.start(points, clusters.labels, preset.pooling).fit(points, preset.first_em_steps)
 
 
 def _centres_by_elbow(points: Floats, seed: int) -> Floats:

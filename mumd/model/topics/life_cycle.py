@@ -18,14 +18,14 @@ RELATED = 0.4  # a newborn names its nearest topic as its parent
 SAME_SUBJECT = 0.75  # a dormant topic wakes rather than a new one being born
 COVERED = 0.8  # an active topic will follow these posts by itself
 MERGING = 0.9  # well above the others, since a merge cannot be undone
-ASTRAY = 0.5  # with its first words; topics that still have their subject give 0.6 to 0.9
+MOVED = 0.5  # with its first words; topics that still have their subject give 0.6 to 0.9
 DORMANT_SHARE = 0.1  # of an average topic's
 BIRTH_GAIN = 0.003  # with the usual number of topics; fewer are readier to take another
 NEWBORN_CREDIT = 0.5  # a new topic starts as if it had held its share for half of the mixture's memory
 
 
 class LifeCycle:
-    """One review of the topics. It changes `roster`, and enters each change in the register."""
+    """One review of the topics. It changes `components`, and enters each change in the register."""
 
     def __init__(
         self, components: Components, register: Registry, limit: int | None, now: float | None
@@ -43,10 +43,10 @@ class LifeCycle:
                 self._consider(candidate)
         shares = self.components.mixture.shares
         for topic in self.components.ids[shares < DORMANT_SHARE / len(shares)].tolist():
-            self._put_to_sleep(topic, "has few posts left")
+            self._make_dormant(topic, "has few posts left")
         return self.components
 
-    def refound(self, fresh: Mixture) -> Components:
+    def refit(self, fresh: Mixture) -> Components:
         """Replaces the topics by those of a fresh fit. One that matches an old topic takes over its id."""
         old = self.components
         heirs = dict(best_pairs(unit(fresh.means) @ unit(old.anchors).T, SAME_SUBJECT))
@@ -55,19 +55,19 @@ class LifeCycle:
             for row in range(len(fresh))
         ]
         for topic in np.setdiff1d(old.ids, ids).tolist():
-            self._put_to_sleep(topic, "has no place among the topics that more text shows")
+            self._make_dormant(topic, "has no place among the topics that more text shows")
         anchors = fresh.means.copy()
         anchors[list(heirs)] = old.anchors[list(heirs.values())]
         return replace(self.components, mixture=fresh, ids=np.array(ids), anchors=anchors)
 
-    def reissue_strays(self, first_words: Floats) -> Components:
+    def renumber_moved(self, first_words: Floats) -> Components:
         """A topic that has left its first words (active topics × dimensions) goes on under a new id.
 
         Anchors hold a topic within one embedding, but over many retrainings the words themselves can move.
         """
         before = self.components
         cosines = np.einsum("ij,ij->i", unit(first_words), unit(before.mixture.means))
-        for row in np.flatnonzero(first_words.any(1) & (cosines < ASTRAY)).tolist():
+        for row in np.flatnonzero(first_words.any(1) & (cosines < MOVED)).tolist():
             old, mean = self._registry.entries[int(before.ids[row])], before.mixture.means[row]
             if set(old.words).isdisjoint(old.first_words):
                 heir = self._registry.record_birth(old.id, self._now)
@@ -75,7 +75,7 @@ class LifeCycle:
                 self._registry.describe(old.id, old.first_words)
                 anchor = first_words[row] * np.linalg.norm(mean)
                 grown = self.components.with_topic(heir, mean, mean, before.mixture.counts[row])
-                self.components = grown.with_asleep(old.id, anchor)
+                self.components = grown.with_dormant(old.id, anchor)
                 self._registry.record_dormancy(old.id, "has lost its posts to another subject", self._now)
         return self.components
 
@@ -105,20 +105,20 @@ class LifeCycle:
         count = NEWBORN_CREDIT * candidate.share * mixture.counts.sum()
         self._admit(candidate.mean, count, parent if cosine > RELATED else None)
         if is_full:
-            self._put_to_sleep(least, "has given way to a larger one")
+            self._make_dormant(least, "has given way to a larger one")
 
     def _admit(self, mean: Floats, count: float, parent: int | None) -> None:
         """Wakes the dormant topic that has this subject, or else gives birth to one."""
-        row, cosine = _nearest(self.components.sleepers, mean)
+        row, cosine = _nearest(self.components.dormant_means, mean)
         if cosine > SAME_SUBJECT:
-            topic, anchor = int(self.components.sleeper_ids[row]), self.components.sleepers[row]
+            topic, anchor = int(self.components.dormant_ids[row]), self.components.dormant_means[row]
             self._registry.record_waking(topic, self._now)
         else:
             topic, anchor = self._registry.record_birth(parent, self._now), mean
         self.components = self.components.with_topic(topic, mean, anchor, count)
 
-    def _put_to_sleep(self, topic: int, why: str) -> None:
-        self.components = self.components.with_asleep(topic)
+    def _make_dormant(self, topic: int, why: str) -> None:
+        self.components = self.components.with_dormant(topic)
         self._registry.record_dormancy(topic, why, self._now)
 
 

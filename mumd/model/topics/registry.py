@@ -76,11 +76,11 @@ class Registry:
         return list(self.entries.values())
 
     def reconcile(self, components: Components) -> Components:
-        """Fits a roster that may be older than the register. Merges stand; what it lacks goes dormant."""
+        """Fits components that may be older than the register. Merges stand; what it lacks goes dormant."""
         merged = [entry.id for entry in self.entries.values() if entry.state == "merged"]
         components = self._handed_over(components, merged)
         active = set(components.ids.tolist())
-        for topic in {*self.entries, *active, *components.sleeper_ids.tolist()} - {*merged}:
+        for topic in {*self.entries, *active, *components.dormant_ids.tolist()} - {*merged}:
             if topic in active:
                 self._amend(topic, state="active")
             else:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from mumd.settings.model import ModelSettings
 
 # The gaps, in posts, widen with the stream: a young model learns often, an old one cheaply.
-SHORTEST_LESSON, LONGEST_LESSON = 200, 18_000
+SHORTEST_STEP, LONGEST_STEP = 200, 18_000
 SHORTEST_GAP, LONGEST_GAP = 1_000, 100_000  # between chances to retrain; bounds its share of the CPU
 YOUNG_RATIO, MATURE_TEXTS = 5, 4_000  # finding topics anew costs ids, so it must be rare and soon over
 SLOW_SECONDS = 7 * 86_400  # between trainings; on so slow a stream, a late swap delays births by weeks
@@ -17,7 +17,7 @@ UNKNOWN_RISE = 0.005  # in the share of tokens without a vector, over what a ste
 
 
 class Schedule(Struct):
-    taught_at: int  # posts at the last lesson,
+    taught_at: int  # posts at the last mini-batch,
     trained_at: int  # at the last training,
     looked_at: int  # and at the last chance to retrain
     founded_on: int  # the texts in which the topics were last found afresh
@@ -29,8 +29,8 @@ class Schedule(Struct):
     drift: str | None = None
     due: str | None = None  # why to retrain now
 
-    def lesson_due(self, arriving: int) -> bool:
-        gap = min(max(self.taught_at // 6, SHORTEST_LESSON), LONGEST_LESSON)
+    def step_due(self, arriving: int) -> bool:
+        gap = min(max(self.taught_at // 6, SHORTEST_STEP), LONGEST_STEP)
         return self.posts + arriving - self.taught_at >= gap
 
     def is_young(self, texts: int) -> bool:

@@ -25,7 +25,7 @@ from mumd.settings.model import ModelSettings
 
 TOPICS_A_POST = 3  # every weight that is kept costs memory in Redis
 LEAST_WEIGHT = 0.2  # as a share of the post's strongest
-LESSON_POSTS = 2_500  # learned from at a time; more changed nothing but the cost
+MINI_BATCH_POSTS = 2_500  # learned from at a time; more changed nothing but the cost
 HALF_LIFE = 10_000  # posts learned from, so that a flood of copies makes the topics forget nothing
 _PARTS = ("embedding", "mixture", "schedule", "labels")
 
@@ -40,7 +40,7 @@ class TopicModel:
         schedule: Schedule,
         register: Registry,
     ) -> None:
-        self._lexicon, self._settings, self._recipe = lexicon, settings, preset_of(settings.preset)
+        self._lexicon, self._settings, self._preset = lexicon, settings, preset_of(settings.preset)
         self._embedding, self._components, self._schedule, self._registry = (
             embedding,
             components,
@@ -49,7 +49,7 @@ class TopicModel:
         )
         self._words = WordCounts(lexicon)
         self._heard = HeardTexts()
-        self._unstudied: list[Posts] = []
+        self._pending: list[Posts] = []
         self._unsaved: set[str] = set()
 
     @staticmethod
@@ -61,16 +61,16 @@ class TopicModel:
         mixture: Mixture | None = None,
     ) -> "TopicModel":
         """The first model, from whichever of its halves are given. `learn` expects the same posts again."""
-        recipe, fair = preset_of(settings.preset), posts[fair_rows(posts)]
+        preset, fair = preset_of(settings.preset), posts[fair_rows(posts)]
         require_texts(len(fair), "with words in them")
         vectors = vectors or train_word2vec(
-            Corpus(fair.bounds, fair.words, lexicon.words), recipe, settings.seed
+            Corpus(fair.bounds, fair.words, lexicon.words), preset, settings.seed
         )
-        embedding = Embedding(vectors, lexicon, recipe.plain_sums)
+        embedding = Embedding(vectors, lexicon, preset.plain_sums)
         expected_unknown, fair = retraining.expected_unknown(fair.words), posts[founding_rows(posts)]
         fair, points = _known(fair, embedding)
         require_texts(len(fair), "with a word that has a vector")
-        mixture = mixture or first_mixture(points, settings.topics, recipe, settings.seed)
+        mixture = mixture or first_mixture(points, settings.topics, preset, settings.seed)
         register, dates = Registry([]), posts.times[np.isfinite(posts.times)]
         born = float(np.median(dates)) if len(dates) else None
         components = Components.start(
@@ -89,9 +89,9 @@ class TopicModel:
         """The stored preset and number of topics win over `settings`, and `register` over the parts."""
         settings = settings.model_copy(update=parts["mixture"].facts)
         schedule = msgspec.convert(parts["schedule"].facts, Schedule)
-        recipe, entries = preset_of(settings.preset), Registry(register, schedule.posts)
-        embedding = Embedding(WordVectors.load(parts["embedding"]), lexicon, recipe.plain_sums)
-        components = entries.reconcile(Components.load(parts["mixture"], recipe.pooling))
+        preset, entries = preset_of(settings.preset), Registry(register, schedule.posts)
+        embedding = Embedding(WordVectors.load(parts["embedding"]), lexicon, preset.plain_sums)
+        components = entries.reconcile(Components.load(parts["mixture"], preset.pooling))
         topics = TopicModel(lexicon, settings, embedding, components, schedule, entries)
         if "labels" in parts:
             topics._words.restore(parts["labels"])
@@ -105,38 +105,38 @@ class TopicModel:
     def score(self, posts: Posts) -> Scores:
         embedded, mixture = self._embedding.embed(posts), self._components.mixture
         topics, weights, fit = mixture.strongest(
-            embedded.vectors, TOPICS_A_POST, self._recipe.temperature, LEAST_WEIGHT
+            embedded.vectors, TOPICS_A_POST, self._preset.temperature, LEAST_WEIGHT
         )
         topics = np.append(self._components.ids, NO_TOPIC).astype(np.int32)[topics]
         topics[~embedded.known], weights[~embedded.known] = NO_TOPIC, 0
-        return Scores(topics, weights, embedded.vectors, fit, embedded.unknown)
+        return Scores(topics, weights, fit, embedded.unknown, np.zeros(len(posts), np.bool_))
 
     def learn(self, posts: Posts, now: float | None) -> Scores:
-        """Posts gather until there are enough for a lesson, whatever the size of the batches."""
+        """Posts gather until there are enough for a mini-batch, whatever the size of the batches."""
         schedule = self._schedule
         if schedule.posts + len(posts) > schedule.taught_at:
-            self._unstudied.append(posts)
-        if schedule.lesson_due(len(posts)):
-            lesson, self._unstudied = Posts.join(self._unstudied), []
+            self._pending.append(posts)
+        if schedule.step_due(len(posts)):
+            mini_batch, self._pending = Posts.join(self._pending), []
             schedule.taught_at = schedule.posts + len(posts)
-            self._study(lesson, now)
+            self._step(mini_batch, now)
         scores = self.score(posts)
         schedule.count(len(posts), len(posts.words), int(scores.unknown.sum()), now, self._settings)
         self._registry.count(scores.topics[:, 0])
         self._unsaved.add("schedule")
         return scores
 
-    def _study(self, posts: Posts, now: float | None) -> None:
+    def _step(self, posts: Posts, now: float | None) -> None:
         """A step of EM, a review of the topics and their labels."""
         posts = posts[
-            np.sort(fair_rows(posts, FOR_TOPICS, self._heard.news(posts.fingerprints))[:LESSON_POSTS])
+            np.sort(fair_rows(posts, FOR_TOPICS, self._heard.news(posts.fingerprints))[:MINI_BATCH_POSTS])
         ]
         posts, points = _known(posts, self._embedding)
         if not len(posts):
             return
         keep = 0.5 ** (len(posts) / HALF_LIFE)
         self._components = self._components.step(points, keep)
-        if self._recipe.evolves:
+        if self._preset.evolves:
             random = np.random.default_rng([self._settings.seed, self._schedule.taught_at])
             candidates = find_candidates(points, posts.authors, self._components.mixture.means, random)
             self._components = self._life_cycle(now).review(candidates)
@@ -155,7 +155,7 @@ class TopicModel:
     def retraining_due(self) -> str | None:
         """Why the embedding should be retrained now, until `adopt` is called. A user's own never is."""
         is_fixed = (
-            self._settings.frozen or not self._recipe.evolves or not self._embedding.source.outputs.size
+            self._settings.frozen or not self._preset.evolves or not self._embedding.source.outputs.size
         )
         return None if is_fixed else self._schedule.due
 
@@ -191,18 +191,18 @@ class TopicModel:
             "swap", f"A retrained embedding is in use; {swap.kept:.0%} of posts keep their topic.", now
         )
         if swap.outgrown:
-            self._refound(posts, now)
+            self._refit(posts, now)
         first_words = [self._registry.entries[topic].first_words for topic in self._components.ids.tolist()]
-        self._components = self._life_cycle(now).reissue_strays(
+        self._components = self._life_cycle(now).renumber_moved(
             embedding.embed(self._lexicon.read_words(first_words)).vectors
         )
         self._unsaved |= {"embedding", "mixture"}
         return True
 
-    def _refound(self, posts: Posts, now: float | None) -> None:
+    def _refit(self, posts: Posts, now: float | None) -> None:
         posts, points = _known(posts, self._embedding)
-        fresh = first_mixture(points, self._settings.topics, self._recipe, self._settings.seed)
-        self._components = self._life_cycle(now).refound(fresh)
+        fresh = first_mixture(points, self._settings.topics, self._preset, self._settings.seed)
+        self._components = self._life_cycle(now).refit(fresh)
         self._schedule.founded_on = len(posts)
         self._name(posts, points, keep=0)
 

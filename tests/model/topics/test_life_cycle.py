@@ -32,8 +32,8 @@ def test_new_words_call_for_retraining_and_their_subject_is_born(learner):
     learner.retrain()
     learner.learn(posts_on([*SUBJECTS, "gnu"], 4000, seed=2))
     *after, newborn = learner.topics_of([*SUBJECTS, "gnu"])
-    assert after == before and [event.topic for event in learner.heard_of("birth")] == [newborn]
-    assert learner.register[newborn].label.startswith("gnu") and learner.heard_of("swap")
+    assert after == before and [event.topic for event in learner.events_of("birth")] == [newborn]
+    assert learner.register[newborn].label.startswith("gnu") and learner.events_of("swap")
 
 
 def test_a_topic_goes_dormant_without_posts_and_wakes_under_its_old_id(learner):
@@ -41,7 +41,7 @@ def test_a_topic_goes_dormant_without_posts_and_wakes_under_its_old_id(learner):
     learner.learn(posts_on(SUBJECTS[1:], 80_000, seed=1), batch=2000)
     assert learner.register[topic].state == "dormant" and learner.register[topic].label.startswith("ant")
     learner.learn(posts_on(SUBJECTS, 30_000, seed=2), batch=2000)
-    assert [event.topic for event in learner.heard_of("waking", "birth")] == [topic]
+    assert [event.topic for event in learner.events_of("waking", "birth")] == [topic]
     assert learner.topics_of(["ant"]) == [topic]
 
 
@@ -63,9 +63,9 @@ def test_a_topic_that_has_left_its_first_words_goes_on_under_a_new_id():
         register.describe(topic, [first])
         register.describe(topic, [now])
     first_words = np.array([[0.2, 0.7, 0.7], [0.1, 0.9, 0], [1, 0, 0]])
-    after = LifeCycle(components, register, None, None).reissue_strays(first_words)
+    after = LifeCycle(components, register, None, None).renumber_moved(first_words)
     old, heir = register.entries[0], register.entries[3]
-    assert after.ids.tolist() == [1, 2, 3] and after.sleeper_ids.tolist() == [0]
+    assert after.ids.tolist() == [1, 2, 3] and after.dormant_ids.tolist() == [0]
     assert (old.state, old.label, heir.label, heir.parent) == ("dormant", "cancer", "vaccine", 0)
 
 
@@ -84,7 +84,7 @@ def not_finite(result):
 def test_a_worse_or_failed_retraining_leaves_the_old_embedding(learner, spoil):
     before = learner.model.topics.save_all()["embedding"].arrays["inputs"]
     learner.retrain(spoil)
-    assert len(learner.heard_of("swap_refused", "retraining_failed")) == 1 and not learner.heard_of("swap")
+    assert len(learner.events_of("swap_refused", "retraining_failed")) == 1 and not learner.events_of("swap")
     assert np.array_equal(learner.model.topics.save_all()["embedding"].arrays["inputs"], before)
 
 

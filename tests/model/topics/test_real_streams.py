@@ -57,8 +57,8 @@ def test_without_drift_topics_stay_put_through_retrainings():
     for seed in (1, 2, 3):
         learner.learn(posts_on(SUBJECTS, 20_000, seed), batch=2000)
         learner.retrain()
-    assert learner.topics_of(SUBJECTS) == before and len(learner.heard_of("swap")) == 3
-    assert not learner.heard_of(*CHANGES, "drift")
+    assert learner.topics_of(SUBJECTS) == before and len(learner.events_of("swap")) == 3
+    assert not learner.events_of(*CHANGES, "drift")
 
 
 def test_after_5000_batches_every_number_is_finite_and_labels_are_current():

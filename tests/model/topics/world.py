@@ -59,5 +59,5 @@ class Learner:
     def register(self):
         return {topic.id: topic for topic in self.model.topics.register()}
 
-    def heard_of(self, *kinds):
+    def events_of(self, *kinds):
         return [event for event in self.events if event.kind in kinds]
