@@ -9,10 +9,10 @@ from msgspec import Struct
 
 
 class Topic(Struct, frozen=True):
-    """An entry in the register. Its id is never reused, and the entry is never removed."""
+    """An entry in the registry. Its id is never reused, and the entry is never removed."""
 
     id: int
-    label: str
+    label: str  # describes all the posts that were credited to it
     words: list[str]
     state: Literal["active", "dormant", "merged"] = "active"
     merged_into: int | None = None  # the survivor, which may itself have merged since
@@ -20,6 +20,10 @@ class Topic(Struct, frozen=True):
     born: float | None = None
     recent: float = 0.0  # its percentage of the latest posts
     first_words: list[str] = []
+    recent_label: str = ""  # describes its latest posts; empty until it has some
+    recent_words: list[str] = []
+    subject: bool = True  # False for chatter: posts that share a style or a ritual, and no subject
+    seeds: list[str] = []  # the codebook's words, if they founded it
 
 
 class Story(Struct, frozen=True):
@@ -63,7 +67,7 @@ class Timeline(Struct, frozen=True):
 class Group(Struct, frozen=True):
     id: int
     label: str
-    topics: list[int]  # those that set it apart, most telling first
+    topics: list[int]  # those that set it apart, most distinctive first
     share: float  # its percentage of the sampled users
     members: list[str]  # the most typical
     centre: dict[int, float]  # square roots of shares, by topic id

@@ -13,17 +13,25 @@ from mumd.model.hashing import keys_of
 from mumd.model.parts import Part
 from mumd.model.views import Group, Regrouping
 
-MOST_GROUPS = 30  # that the elbow looks at
-USERS_A_GROUP = 3
-FITS_REMEMBERED = 60
-_SEARCHED_USERS = 2_000  # the rest move the centres by mini-batches
-_RESTARTS, _RESTART_USERS = 80, 10_000  # restarts are cheap, and matter most, where users are few
-# So few can be searched thoroughly. With more, a fresh search is partly luck and must win more clearly.
-_FEW_USERS = 200
-_INERTIA, _INERTIA_OF_FEW = 1.02, 1.002  # the groups stay unless a fresh search is this much tighter,
-_NEAR_THE_ELBOW = 0.8  # and so does their number, if the curve bends at least this much there
-_SAME_GROUP = 0.3  # shared members over all members, for a group to keep an id
-_TOPICS_SHOWN, _MEMBERS_SHOWN = 3, 10
+
+class GroupParameters:
+    """The constants of the grouping. Where there are two values, the second is for `few_users` or fewer."""
+
+    most_groups = 30  # the largest number that the elbow considers
+    users_per_group = 3  # the smallest average size that it considers
+    searched_users = 2_000  # k-means runs on so many; the rest move the centres by mini-batches
+    few_users = 200  # so few can be searched thoroughly; with more, a search is partly luck
+    most_restarts = 80
+    restart_budget = 10_000  # restarts times users
+    tolerance = 1.02, 1.002  # the old centres stay while their inertia is within this factor of the best
+    near_elbow = 0.8  # their number stays while the curve's depth there is this share of the greatest
+    same_group = 0.3  # the Jaccard index of members at which a group keeps its id
+    fits_kept = 60
+    topics_shown = 3
+    members_shown = 10
+
+
+_P = GroupParameters
 _NO_FIT = Part(
     {
         "centres": np.zeros((0, 0), np.float32),
@@ -52,12 +60,12 @@ def fit_groups(
     keys = keys_of(pl.Series(users, dtype=pl.String))
     order = np.argsort(keys)  # shuffles, and makes the order in which users came irrelevant
     keys, roots = keys[order], np.sqrt(shares[order]).astype(np.float32)
-    old_centres = _widened(previous.arrays["centres"], roots.shape[1])
+    old_centres = _padded(previous.arrays["centres"], roots.shape[1])
     wanted, count = (count, count) if count else _next_count(roots, seed, previous)
     clusters = cluster_users(roots, count, seed, old_centres)
     ids = _ids(clusters, roots, old_centres, previous)
     memberships = ids[clusters.labels]
-    history = [*history, _regrouping(previous, keys, memberships, now)][-FITS_REMEMBERED:]
+    history = [*history, _regrouping(previous, keys, memberships, now)][-_P.fits_kept :]
     part = Part(
         {"centres": clusters.centres, "ids": ids, "users": keys, "memberships": memberships},
         {
@@ -73,8 +81,8 @@ def fit_groups(
 
 def user_curve(roots: Floats, seed: int) -> Curve:
     """Heterogeneity against the number of groups. `roots` is users × topics, in no order."""
-    largest = min(MOST_GROUPS, max(len(roots) // USERS_A_GROUP, 1))
-    means, restarts = KMeans(roots[:_SEARCHED_USERS], seed, cosine=False), _restarts(roots)
+    largest = min(_P.most_groups, max(len(roots) // _P.users_per_group, 1))
+    means, restarts = KMeans(roots[: _P.searched_users], seed, cosine=False), _restarts(roots)
     curves = [means.curve(largest, steps=6) for _ in range(max(restarts // 8, 1))]
     # With few users, one run's luck at each size moves the elbow.
     lowest = np.min([np.interp(curves[0].sizes, one.sizes, one.heterogeneity) for one in curves], 0)
@@ -82,7 +90,8 @@ def user_curve(roots: Floats, seed: int) -> Curve:
 
 
 def _restarts(roots: Floats) -> int:
-    return int(np.clip(_RESTART_USERS * min(_FEW_USERS / len(roots), 1) // len(roots), 2, _RESTARTS))
+    budget = _P.restart_budget * min(_P.few_users / len(roots), 1)
+    return int(np.clip(budget // len(roots), 2, _P.most_restarts))
 
 
 def group_count(curve: Curve) -> int:
@@ -91,29 +100,28 @@ def group_count(curve: Curve) -> int:
 
 
 def _next_count(roots: Floats, seed: int, previous: Part) -> tuple[int, int]:
-    """The number that this fit asks for, and the number that it gets. An elbow wavers from fit to fit."""
+    """The elbow's number of groups, and the number to use: a small change must be asked for twice."""
     curve, present = user_curve(roots, seed), len(previous.arrays["centres"])
     wanted, depths = group_count(curve), curve.depths
-    still_fits = np.interp(present, curve.sizes, depths) > _NEAR_THE_ELBOW * depths.max()
-    if still_fits and len(roots) > _FEW_USERS and not curve.is_sharp:
+    still_fits = np.interp(present, curve.sizes, depths) > _P.near_elbow * depths.max()
+    if still_fits and len(roots) > _P.few_users and not curve.is_sharp:
         return present, present
-    is_heeded = wanted == previous.facts["wanted"] or abs(wanted - present) >= wanted / 4
-    return wanted, wanted if is_heeded else present
+    is_accepted = wanted == previous.facts["wanted"] or abs(wanted - present) >= wanted / 4
+    return wanted, wanted if is_accepted else present
 
 
 def cluster_users(roots: Floats, count: int, seed: int, earlier: Floats | None = None) -> Clusters:
     """Keeps to the `earlier` centres if they still fit."""
-    searched = KMeans(roots[:_SEARCHED_USERS], seed, cosine=False)
+    searched = KMeans(roots[: _P.searched_users], seed, cosine=False)
     best = min((searched.fit(count) for _ in range(_restarts(roots))), key=lambda fit: fit.distances.sum())
     if earlier is not None and len(earlier) == count:
         kept = searched.refine(earlier, steps=20)
-        inertia = _INERTIA if len(roots) > _FEW_USERS else _INERTIA_OF_FEW
-        if kept.distances.sum() <= inertia * best.distances.sum():
+        if kept.distances.sum() <= _P.tolerance[len(roots) <= _P.few_users] * best.distances.sum():
             best = kept
-    return best if len(roots) <= _SEARCHED_USERS else KMeans(roots, seed, cosine=False).follow(best.centres)
+    return best if len(roots) <= _P.searched_users else KMeans(roots, seed, cosine=False).follow(best.centres)
 
 
-def _widened(centres: Floats, topics: int) -> Floats:
+def _padded(centres: Floats, topics: int) -> Floats:
     return np.pad(centres[:, :topics], ((0, 0), (0, max(topics - centres.shape[1], 0))))
 
 
@@ -124,7 +132,7 @@ def _ids(clusters: Clusters, roots: Floats, old_centres: Floats, previous: Part)
         shared = np.zeros((len(ids), len(old_centres)))
         np.add.at(shared, (clusters.labels, KMeans(roots, 0, cosine=False).assign(old_centres).labels), 1)
         overlaps = shared / np.maximum(shared.sum(0) + shared.sum(1, keepdims=True) - shared, 1)
-        for new, old in best_pairs(overlaps, _SAME_GROUP):
+        for new, old in best_pairs(overlaps, _P.same_group):
             ids[new] = previous.arrays["ids"][old]
     ids[ids < 0] = previous.facts["next_id"] + np.arange(np.count_nonzero(ids < 0))
     return ids
@@ -141,8 +149,8 @@ def _described(row: int, group: int, clusters: Clusters, users: list[str], label
     members, centre = np.flatnonzero(clusters.labels == row), clusters.centres[row]
     others = np.bincount(clusters.labels[clusters.labels != row], minlength=len(clusters.centres))
     excess = centre - others @ clusters.centres / max(others.sum(), 1)
-    topics = [topic for topic in np.argsort(-excess)[:_TOPICS_SHOWN].tolist() if excess[topic] > 0]
-    typical = members[np.argsort(clusters.distances[members], kind="stable")[:_MEMBERS_SHOWN]]
+    topics = [topic for topic in np.argsort(-excess)[: _P.topics_shown].tolist() if excess[topic] > 0]
+    typical = members[np.argsort(clusters.distances[members], kind="stable")[: _P.members_shown]]
     names = [", ".join(labels.get(topic, f"topic {topic}").split(", ")[:2]) for topic in topics]
     return Group(
         group,

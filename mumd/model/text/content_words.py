@@ -11,7 +11,7 @@ from stop_words import get_stop_words
 from mumd.arrays import Mask
 
 _OTHER_SCRIPTS = ("ar", "bg", "el", "fa", "gu", "he", "hi", "ja", "ko", "ru", "uk", "zh")
-_EMPTY = re.compile(
+_NO_CONTENT = re.compile(
     r"""[@:;=].*                                    # a mention or an emoticon
       | [\W\d_]*                                    # no letter at all
       | [a-z\u00aa-\u024f\u1e00-\u1eff\u0400-\u052f]  # one Latin or Cyrillic letter
@@ -24,8 +24,8 @@ _EMPTY = re.compile(
 
 def is_content(words: Sequence[str]) -> Mask:
     """False for stop words, @mentions, emoji and bare numbers."""
-    stop_words, is_empty = _stop_words(), _EMPTY.fullmatch
-    return np.array([not (word in stop_words or is_empty(word)) for word in words], np.bool_)
+    stop_words, lacks_content = _stop_words(), _NO_CONTENT.fullmatch
+    return np.array([not (word in stop_words or lacks_content(word)) for word in words], np.bool_)
 
 
 @cache

@@ -25,15 +25,15 @@ def fold(data: Bytes, bounds: Ints) -> tuple[Points, Ints]:
     """The folded code points of the texts between `bounds`, and their new bounds."""
     room = len(data) + len(data) // 8 + PADDING * len(bounds) + 4 * _LONGEST_FOLDING
     points, new_bounds, done = np.empty(room, np.uint32), np.zeros_like(bounds), 0
-    strangers = np.empty(np.diff(bounds).max(initial=0), np.int32)
+    missing = np.empty(np.diff(bounds).max(initial=0), np.int32)
     tables = (CHARACTERS.fold_starts, CHARACTERS.folds, CHARACTERS.mark_order)
     while True:
-        count, unknown = _fold(data, bounds[done:], *tables, points, new_bounds[done:], strangers)
+        count, unknown = _fold(data, bounds[done:], *tables, points, new_bounds[done:], missing)
         done += count
         if done == len(bounds) - 1:
             return points, new_bounds
         if unknown:
-            CHARACTERS.learn(strangers[:unknown])
+            CHARACTERS.learn(missing[:unknown])
         else:
             points = resized(points[: new_bounds[done]], 2 * len(points))
 
@@ -71,11 +71,11 @@ def _fold(
     mark_order: Bytes,
     points: Points,
     new_bounds: Ints,
-    strangers: Ints,
+    missing: Ints,
 ) -> tuple[int, int]:
     """Stops at a text that does not fit in `points`, or that has characters which the tables lack.
 
-    Returns how many texts are done, and how many such `strangers` the next one has.
+    Returns how many texts are done, and how many such characters the next one has put in `missing`.
     """
     one = np.uint64(1)
     out, unknown = np.uint64(new_bounds[0]), 0
@@ -101,7 +101,7 @@ def _fold(
             at = np.uint64(after)
             source = fold_starts[point]
             if not source:
-                strangers[unknown] = point
+                missing[unknown] = point
                 unknown += 1
             while folds[source]:
                 part, place = folds[source], _signed(out)

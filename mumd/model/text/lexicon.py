@@ -54,7 +54,7 @@ class Lexicon:
     def __init__(self) -> None:
         self.words: list[str] = []
         self._table = KeyTable()
-        self._content, self._judged = np.zeros(0, np.bool_), 0
+        self._content, self._classified = np.zeros(0, np.bool_), 0
 
     def __len__(self) -> int:
         return len(self.words)
@@ -62,10 +62,10 @@ class Lexicon:
     @property
     def content(self) -> Mask:
         """By number: whether a word says what a post is about."""
-        if self._judged < len(self):
+        if self._classified < len(self):
             self._content = grown(self._content, len(self))
-            self._content[self._judged : len(self)] = is_content(self.words[self._judged :])
-            self._judged = len(self)
+            self._content[self._classified : len(self)] = is_content(self.words[self._classified :])
+            self._classified = len(self)
         return self._content[: len(self)]
 
     def read(self, tokens: Tokens, authors: Keys, times: Floats) -> Posts:

@@ -44,7 +44,7 @@ class Tokens:
 
     bounds: Ints
     keys: Keys
-    places: Ints  # where each token starts in `points`, times 256, plus its length
+    locations: Ints  # where each token starts in `points`, times 256, plus its length
     points: Points
     fingerprints: Keys  # one for each text: equal for copies, whatever their links, case or "RT @name:"
 
@@ -63,14 +63,18 @@ class Tokens:
         else:
             chosen = spans(self.bounds[rows], lengths)
         return Tokens(
-            bounds_of(lengths), self.keys[chosen], self.places[chosen], self.points, self.fingerprints[rows]
+            bounds_of(lengths),
+            self.keys[chosen],
+            self.locations[chosen],
+            self.points,
+            self.fingerprints[rows],
         )
 
     def spell(self, indices: Ints) -> list[str]:
         """The chosen tokens as strings."""
-        places = self.places[indices]
-        lengths = (places & 255) + 1
-        points = self.points[spans(places >> 8, lengths)]
+        locations = self.locations[indices]
+        lengths = (locations & 255) + 1
+        points = self.points[spans(locations >> 8, lengths)]
         points[np.cumsum(lengths) - 1] = ord(" ")
         return unicodedata.normalize("NFC", points.tobytes().decode("utf-32-le")).split(" ")[:-1]
 
@@ -82,18 +86,18 @@ class Tokens:
 def tokenise(texts: pl.Series | Sequence[str]) -> Tokens:
     points, text_bounds = fold(*utf8_of(pl.Series(texts, dtype=pl.String)))
     bounds, fingerprints = np.zeros_like(text_bounds), np.empty(len(texts), np.uint64)
-    keys, places, done = np.empty(0, np.uint64), np.empty(0, np.int64), 0
+    keys, locations, done = np.empty(0, np.uint64), np.empty(0, np.int64), 0
     while done < len(texts):
         room = bounds[done] + _room_for(text_bounds[done:])
-        keys, places = resized(keys[: bounds[done]], room), resized(places[: bounds[done]], room)
+        keys, locations = resized(keys[: bounds[done]], room), resized(locations[: bounds[done]], room)
         done += _scan(
-            points, text_bounds[done:], CHARACTERS.kinds, bounds[done:], keys, places, fingerprints[done:]
+            points, text_bounds[done:], CHARACTERS.kinds, bounds[done:], keys, locations, fingerprints[done:]
         )
-    return Tokens(bounds, keys[: bounds[-1]], places[: bounds[-1]], points, fingerprints)
+    return Tokens(bounds, keys[: bounds[-1]], locations[: bounds[-1]], points, fingerprints)
 
 
 def _room_for(text_bounds: Ints) -> int:
-    """Enough for most text. Room for the worst case would come as fresh pages, which are slow to touch."""
+    """A token for every five characters. Allocating for the worst case would cost page faults."""
     return int((text_bounds[-1] - text_bounds[0]) // 5 + np.diff(text_bounds).max())
 
 
@@ -185,7 +189,7 @@ def _scan(
     kinds: Bytes,
     bounds: Ints,
     keys: Keys,
-    places: Ints,
+    locations: Ints,
     fingerprints: Keys,
 ) -> int:
     """Stops where the next text's tokens might not fit, and returns how many texts are done."""
@@ -237,20 +241,20 @@ def _scan(
                     continue
                 at = end
             if end - start <= LONGEST_TOKEN:
-                keys[count], places[count] = _key(points, start, end), start << 8 | end - start
+                keys[count], locations[count] = _key(points, start, end), start << 8 | end - start
                 count += 1
         bounds[row + 1] = count
-        fingerprints[row] = _print(points, keys, places, bounds[row], count)
+        fingerprints[row] = _fingerprint(points, keys, locations, bounds[row], count)
     return len(fingerprints)
 
 
 @kernel
-def _print(points: Points, keys: Keys, places: Ints, start: int, end: int) -> np.uint64:
-    """Skips the "RT" and the mentions that open a text."""
+def _fingerprint(points: Points, keys: Keys, locations: Ints, start: int, end: int) -> np.uint64:
+    """A hash of the tokens, without the "RT" and the mentions that open a text."""
     while start < end - 1:
-        at = places[start] >> 8
+        at = locations[start] >> 8
         if points[at] != _AT and not (
-            places[start] & 255 == 2 and points[at] == 114 and points[at + 1] == 116
+            locations[start] & 255 == 2 and points[at] == 114 and points[at + 1] == 116
         ):
             break
         start += 1

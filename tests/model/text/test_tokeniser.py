@@ -45,7 +45,7 @@ def test_text_is_cut_into_the_expected_tokens(text, expected):
     assert words(text) == expected.split()
 
 
-def test_copies_share_a_print_whatever_their_links_case_or_retweet_prefix():
+def test_copies_share_a_fingerprint_whatever_their_links_case_or_retweet_prefix():
     fingerprints = tokenise(
         ["Big news! http://a.b/1", "RT @x: BIG news http://a.b/2", "news big"]
     ).fingerprints
