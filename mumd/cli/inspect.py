@@ -26,17 +26,17 @@ def inspect(
     from mumd.logs import configure_logs
 
     configure_logs()
-    source, tally = FileSource(files, settings), InspectionCounts()
+    source, counts = FileSource(files, settings), InspectionCounts()
     try:
         for batch in source.batches(lambda prefix: {}):
             sys.stdout.buffer.write(json_lines(batch.posts))
             sys.stdout.buffer.flush()
             source.committed(batch.offsets)
-            tally.add(batch)
+            counts.add(batch)
     except BrokenPipeError:
         # Python flushes once more as it exits, and would complain of the same pipe.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         source.formats.clear()
     finally:
-        for remark in tally.remarks(source.formats):
+        for remark in counts.remarks(source.formats):
             complain(remark)

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from mumd.consumers.files.chunks import Chunk, unpacked
+from mumd.consumers.files.chunks import Chunk, decompressed
 from mumd.consumers.files.inputs import Input, Opened
 from mumd.consumers.files.source import InputSource
 from mumd.consumers.files.typed_tables import frame_chunks
@@ -38,7 +38,7 @@ class FrameSource(InputSource):
     def _chunks(self) -> Iterator[Chunk]:
         if isinstance(self._data, pl.DataFrame):
             return frame_chunks([self._data], len(self._data))
-        return unpacked(self._spool, self._size)
+        return decompressed(self._spool, self._size)
 
 
 def _rows(data: Any) -> Iterable[Mapping[str, Any]]:

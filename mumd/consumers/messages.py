@@ -17,18 +17,18 @@ def read_messages(
     values: Sequence[bytes], settings: InputSettings, source: str, lines: Sequence[int]
 ) -> Batch:
     """Messages may be of mixed formats. One that cannot be read is a reject under its entry in `lines`."""
-    return _parcel(values, settings).batch(0, len(values), source, lines.__getitem__) if values else Batch()
+    return _checked(values, settings).batch(0, len(values), source, lines.__getitem__) if values else Batch()
 
 
 def unfiltered(values: Sequence[bytes], settings: InputSettings) -> Sequence[bytes]:
     """Without the messages whose posts the filters leave out. Notices and bad records stay."""
     if not (values and filters_of(settings)):
         return values
-    left_out = _parcel(values, settings).left_out()
+    left_out = _checked(values, settings).left_out()
     return [value for index, value in enumerate(values) if index not in left_out]
 
 
-def _parcel(values: Sequence[bytes], settings: InputSettings) -> ParsedBlock:
+def _checked(values: Sequence[bytes], settings: InputSettings) -> ParsedBlock:
     sizes = np.fromiter(map(len, values), np.intp, len(values))
     ends = np.cumsum(sizes + 1) - 1
     block = Block(memoryview(b"\n".join(values)), ends - sizes, ends)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from mumd.consumers.errors import BadRecord
-from mumd.consumers.formats.base import COLUMN_PREFIX, DIALECTS, ESCAPES, TABLE_FORMATS, Dialect
+from mumd.consumers.formats.base import COLUMN_PREFIX, ESCAPES, GENERIC_FORMATS, TABLE_FORMATS, TableFormat
 from mumd.settings.inputs import ROLES, InputSettings
 
 _HANDLES = (
@@ -37,7 +37,7 @@ _NEEDED = {"text": "no_text", "user": "no_author"}
 _SHOWN_COLUMNS = 40
 _NOT_MARKED = ["", "false", "f", "no", "0", "0.0", "na", "nan", "none", "null"]
 _ABSENT = pl.lit(None, pl.String)
-PLAIN = Dialect("plain", frozenset())
+PLAIN = TableFormat("plain", frozenset())
 
 
 def key_of(name: str) -> str:
@@ -49,7 +49,7 @@ def key_of(name: str) -> str:
 class ColumnRoles:
     """Equal layouts read the same columns in the same way."""
 
-    dialect: Dialect
+    dialect: TableFormat
     roles: tuple[tuple[str, tuple[str, ...]], ...]  # each with its columns
     extras: tuple[tuple[str, str | None], ...]  # the columns that the dialect's expressions use
     overridden: frozenset[str]
@@ -123,10 +123,10 @@ def listed(names: Sequence[str]) -> str:
     return (shown or "no fields") + (", ..." if len(names) > _SHOWN_COLUMNS else "")
 
 
-def _dialect(by_key: dict[str, str], wanted: str | None) -> Dialect:
-    fitting = (dialect for dialect in DIALECTS if dialect.signature <= by_key.keys())
+def _dialect(by_key: dict[str, str], wanted: str | None) -> TableFormat:
+    fitting = (dialect for dialect in TABLE_FORMATS if dialect.signature <= by_key.keys())
     dialect = next((dialect for dialect in fitting if wanted in (None, dialect.format)), PLAIN)
-    if wanted not in (None, dialect.format, *TABLE_FORMATS):
+    if wanted not in (None, dialect.format, *GENERIC_FORMATS):
         raise BadRecord(
             "unknown_format", f"is not {wanted}, as --format says: it has {listed([*by_key.values()])}"
         )

@@ -1,4 +1,4 @@
-"""Finds a table's header and separator among its first lines."""
+"""Finds a table's header and separator. csv.Sniffer cannot: it fails on a title above the header."""
 
 import csv
 import re
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mumd.consumers.decoding.columns import ColumnRoles, find_layout
 from mumd.consumers.errors import BadRecord, NoPosts
-from mumd.consumers.formats.base import DIALECTS
+from mumd.consumers.formats.base import TABLE_FORMATS
 from mumd.settings.inputs import InputSettings
 
 OPENING_LINES = 30  # the header may stand below a title and notes
@@ -68,7 +68,7 @@ def _candidates(head: bytes, settings: InputSettings) -> Iterator[Header]:
 def _headerless(cells: list[str], settings: InputSettings) -> list[str] | None:
     if settings.fields.get("text", "").isdigit():
         return [str(place + 1) for place in range(len(cells))]
-    for patterns in (dialect.headerless for dialect in DIALECTS if dialect.headerless):
+    for patterns in (dialect.headerless for dialect in TABLE_FORMATS if dialect.headerless):
         fits = len(cells) >= len(patterns) and not any(cells[len(patterns) :])
         if fits and all(map(re.fullmatch, patterns.values(), cells)):
             return list(patterns)

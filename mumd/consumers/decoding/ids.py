@@ -6,10 +6,10 @@ _EXPONENT = r"^\d+(?:[.,]\d+)?[eE]\+\d+$|^\d[.,]\d+[eE]\d+$|^\de[12]\d$|^\d{16,}
 _MISSING = ["", "NA", "NaN", "nan"]
 _UNTIDY = r"""^(?:[\s='"].*|\d+[.,eE].*|.*\s|.*\p{M}.*|NA|NaN|nan|)$"""
 _LONG_DIGITS = 18  # Excel keeps 15, so these end in at least three zeros
-_WITNESSES = 3  # so many real ids all end in 000 less than once in a million
+_LEAST_IDS = 3  # so many real ids all end in 000 less than once in a million
 
 
-def tidied(ids: pl.Series) -> tuple[pl.Series, pl.Series]:
+def clean_ids(ids: pl.Series) -> tuple[pl.Series, pl.Series]:
     """The ids that can be trusted, with null for the rest, and which of the rest were ruined."""
     if not (ids.str.contains(_UNTIDY).any() or _may_be_rounded(ids)):
         return ids, pl.Series([False]).new_from_index(0, len(ids))
@@ -32,5 +32,5 @@ def _may_be_rounded(ids: pl.Series) -> bool:
 def _rounded(ids: pl.Series) -> pl.Series:
     """Excel can also write a rounded id in full. That shows only when every long id ends in zeros."""
     long = (ids.str.len_bytes() >= _LONG_DIGITS) & ids.cast(pl.UInt64, strict=False).is_not_null()
-    witnesses = ids.filter(long)
-    return long & (witnesses.str.ends_with("000").all() and witnesses.n_unique() >= _WITNESSES)
+    long_ids = ids.filter(long)
+    return long & (long_ids.str.ends_with("000").all() and long_ids.n_unique() >= _LEAST_IDS)

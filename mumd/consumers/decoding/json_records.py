@@ -10,11 +10,11 @@ import numpy as np
 
 from mumd.consumers import limits
 from mumd.consumers.decoding.flat_json import FlatLayout
-from mumd.consumers.decoding.json_text import leaves, load, mended
+from mumd.consumers.decoding.json_text import leaves, load, repaired
 from mumd.consumers.decoding.parsed_records import ParsedRecords, indexed
 from mumd.consumers.errors import TOO_DEEP, BadRecord
 from mumd.consumers.files.blocks import Block
-from mumd.consumers.formats.base import SHAPES, WRAPPER, Items, OtherFormat, Post, Shape
+from mumd.consumers.formats.base import JSON_FORMATS, WRAPPER, Items, JsonFormat, OtherFormat, Post
 from mumd.consumers.formats.wrappers import rows_of_columns
 from mumd.settings.inputs import InputSettings
 
@@ -28,28 +28,30 @@ class JsonReader:
         self.formats: dict[str, None] = {}  # those met so far, in order
         self._settings = settings
         self._shapes = [
-            shape for shape in SHAPES if not settings.format or shape.format in (settings.format, WRAPPER)
+            shape
+            for shape in JSON_FORMATS
+            if not settings.format or shape.format in (settings.format, WRAPPER)
         ]
-        self._last: Shape | None = None
+        self._last: JsonFormat | None = None
         self._flat_layout: Callable[..., FlatLayout] = functools.lru_cache(256)(
             functools.partial(FlatLayout.of, settings=settings)
         )
 
     def read(self, block: Block) -> ParsedRecords:
-        findings = ParsedRecords()
+        parsed = ParsedRecords()
         rest: Iterable[tuple[int, bytes]]
         if flat := self._common_layout(block):
-            rest = ((index, block.record(index)) for index in self._read_table(block, flat, findings))
+            rest = ((index, block.record(index)) for index in self._read_table(block, flat, parsed))
         else:
             rest = enumerate(block.records())
         groups: _Groups = defaultdict(list)
         for index, record in rest:
-            self._read_record(index, record, findings, groups)
+            self._read_record(index, record, parsed, groups)
         for flat, members in groups.items():
             indices, records = zip(*members, strict=True)
-            findings.tables.append(indexed(flat.read_any(records), indices))
+            parsed.tables.append(indexed(flat.read_any(records), indices))
             self.formats[flat.layout.describe()] = None
-        return findings
+        return parsed
 
     def _common_layout(self, block: Block) -> FlatLayout | None:
         layouts = []
@@ -61,17 +63,17 @@ class JsonReader:
                 layouts.append(found)
         return FlatLayout.common_to(layouts)
 
-    def _read_table(self, block: Block, flat: FlatLayout, findings: ParsedRecords) -> list[int]:
+    def _read_table(self, block: Block, flat: FlatLayout, parsed: ParsedRecords) -> list[int]:
         """Returns the records that may be of another layout, and need a look of their own."""
         rows = flat.read(block.joined(), len(block))
         rows = indexed(flat.read_any([*block.records()]) if rows is None else rows, np.arange(len(block)))
         odd = rows.select(flat.doubts()).to_series()
-        findings.tables.append(rows.filter(~odd) if odd.any() else rows)
+        parsed.tables.append(rows.filter(~odd) if odd.any() else rows)
         self.formats[flat.layout.describe()] = None
         return odd.arg_true().to_list()
 
     def _read_record(
-        self, index: int, record: bytes, findings: ParsedRecords, groups: _Groups, depth: int = 0
+        self, index: int, record: bytes, parsed: ParsedRecords, groups: _Groups, depth: int = 0
     ) -> None:
         try:
             if depth > limits.NESTING:
@@ -82,11 +84,11 @@ class JsonReader:
                 return
             for item in found:
                 if isinstance(item, bytes):
-                    self._read_record(index, item, findings, groups, depth + 1)
+                    self._read_record(index, item, parsed, groups, depth + 1)
                 else:
-                    findings.add(index, item)
+                    parsed.add(index, item)
         except BadRecord as fault:
-            findings.reject(index, fault)
+            parsed.reject(index, fault)
 
     def _recognise(self, record: bytes) -> FlatLayout | Items:
         if self._last:
@@ -98,7 +100,7 @@ class JsonReader:
             try:
                 return self._recognise_afresh(record)
             except ValueError:
-                return self._recognise_afresh(mended(record))
+                return self._recognise_afresh(repaired(record))
         except RecursionError:
             raise BadRecord(*TOO_DEEP) from None
         except ValueError:

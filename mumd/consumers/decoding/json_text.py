@@ -18,10 +18,10 @@ def load(record: bytes) -> Any:
     except RecursionError:
         raise BadRecord(*TOO_DEEP) from None
     except ValueError:
-        return msgspec.json.decode(mended(record))
+        return msgspec.json.decode(repaired(record))
 
 
-def mended(record: bytes) -> bytes:
+def repaired(record: bytes) -> bytes:
     """As strict JSON: without half an emoji, Python's NaN, a raw tab, a BOM or a comma."""
     try:
         value = json.loads(

@@ -11,11 +11,11 @@ import polars as pl
 
 from mumd.consumers import limits
 from mumd.consumers.decoding.filters import filters_of
-from mumd.consumers.decoding.ids import tidied
+from mumd.consumers.decoding.ids import clean_ids
 from mumd.consumers.decoding.parsed_records import ParsedRecords
 from mumd.consumers.decoding.times import TimeReader
 from mumd.consumers.errors import BadRecord
-from mumd.consumers.files.blocks import Block, Offsets
+from mumd.consumers.files.blocks import Block, ByteOffsets
 from mumd.consumers.source import POST_SCHEMA, Batch
 from mumd.records import REJECT_BYTES, Reject
 from mumd.settings.inputs import InputSettings
@@ -47,46 +47,46 @@ class ParsedBlock:
     def __init__(
         self,
         block: Block,
-        findings: ParsedRecords,
+        parsed: ParsedRecords,
         settings: InputSettings,
         times: TimeReader,
         columns: Sequence[str] = tuple(POST_SCHEMA),
     ) -> None:
-        self._block, self._findings = block, findings
-        rows = findings.rows()
+        self._block, self._parsed = block, parsed
+        rows = parsed.rows()
         read, unsure = times.read(rows["time"])
         # The record and the spelling of the first date that could be either of two.
         self.unsure_date = None if unsure is None else (rows["record"][unsure], rows["time"][unsure])
         rows = _named(rows, read, settings)
         sizes = rows.select(_WEIGHT).to_series().to_numpy()
-        self.weights: Offsets = (
+        self.weights: ByteOffsets = (
             np.bincount(rows["record"].to_numpy(), sizes, len(block)).astype(np.intp).clip(1)
         )
-        rows, failed = _sifted(rows, _CHECKS)
+        rows, failed = _filtered(rows, _CHECKS)
         for fault, indices in failed.items():
-            findings.faults += [(index, BadRecord(*fault)) for index in indices]
-        rows, skipped = _sifted(rows, filters_of(settings))
-        findings.skipped.update(skipped)
-        findings.faults.sort(key=itemgetter(0))
-        findings.deletions.sort(key=itemgetter(0))
+            parsed.faults += [(index, BadRecord(*fault)) for index in indices]
+        rows, skipped = _filtered(rows, filters_of(settings))
+        parsed.skipped.update(skipped)
+        parsed.faults.sort(key=itemgetter(0))
+        parsed.deletions.sort(key=itemgetter(0))
         self._posts = pl.DataFrame([rows[name] for name in columns])
         self._records = rows["record"].to_numpy()
 
     @property
     def usable(self) -> bool:
-        return bool(len(self._posts) or self._findings.skipped or self._findings.notices)
+        return bool(len(self._posts) or self._parsed.skipped or self._parsed.notices)
 
     @property
     def faults(self) -> list[tuple[int, BadRecord]]:
-        return self._findings.faults
+        return self._parsed.faults
 
     def left_out(self) -> set[int]:
         """The records with a skipped post and no other."""
-        return set().union(*self._findings.skipped.values()) - set(self._records.tolist())
+        return set().union(*self._parsed.skipped.values()) - set(self._records.tolist())
 
     def batch(self, start: int, stop: int, source: str, line_of: Callable[[int], int]) -> Batch:
         first, last = self._records.searchsorted((start, stop)).tolist()
-        deletions = [notice for _, notice in _between(self._findings.deletions, start, stop)]
+        deletions = [notice for _, notice in _between(self._parsed.deletions, start, stop)]
         return Batch(
             posts=self._posts.slice(first, last - first),
             rejects=[
@@ -99,8 +99,8 @@ class ParsedBlock:
                 )
                 for index, fault in _between(self.faults, start, stop)
             ],
-            skipped=_counted(self._findings.skipped, start, stop),
-            notices=_counted(self._findings.notices, start, stop),
+            skipped=_counted(self._parsed.skipped, start, stop),
+            notices=_counted(self._parsed.notices, start, stop),
             deleted_posts=[notice.deleted_post for notice in deletions if notice.deleted_post],
             deleted_users=[notice.deleted_user for notice in deletions if notice.deleted_user],
         )
@@ -108,8 +108,8 @@ class ParsedBlock:
 
 def _named(rows: pl.DataFrame, times: pl.Series, settings: InputSettings) -> pl.DataFrame:
     """With ids that can be trusted. The handle stands in for an author's id that cannot."""
-    ids, _ = tidied(rows["id"])
-    users, ruined = tidied(rows["user"])
+    ids, _ = clean_ids(rows["id"])
+    users, ruined = clean_ids(rows["user"])
     given = pl.when(~pl.col("ruined")).then(pl.lit(settings.user, pl.String))
     named = pl.DataFrame({**rows.to_dict(), "id": ids, "user": users, "ruined": ruined, "time": times}).lazy()
     return (
@@ -120,7 +120,7 @@ def _named(rows: pl.DataFrame, times: pl.Series, settings: InputSettings) -> pl.
     )
 
 
-def _sifted(rows: pl.DataFrame, tests: Mapping[_T, pl.Expr]) -> tuple[pl.DataFrame, dict[_T, list[int]]]:
+def _filtered(rows: pl.DataFrame, tests: Mapping[_T, pl.Expr]) -> tuple[pl.DataFrame, dict[_T, list[int]]]:
     """The rows that pass every test, and the records of the others by the first that they fail."""
     if not tests:
         return rows, {}

@@ -6,7 +6,7 @@ import polars as pl
 from mumd.consumers.decoding.header import find_header
 from mumd.consumers.decoding.parsed_records import ParsedRecords, indexed
 from mumd.consumers.errors import NOT_UTF8, BadInput, BadRecord
-from mumd.consumers.files.blocks import NOWHERE, Block, Offsets, positions_of
+from mumd.consumers.files.blocks import NO_OFFSETS, Block, ByteOffsets, positions_of
 from mumd.consumers.files.quotes import STRAY, Quoting
 from mumd.settings.inputs import InputSettings
 
@@ -26,9 +26,9 @@ class TableReader:
         self.preamble = header.end
         self.formats = {self._layout.describe("tsv" if header.separator == "\t" else "csv"): None}
 
-    def find_rows(self, data: bytes, breaks: Offsets, last: bool) -> tuple[Offsets, Offsets, int]:
+    def find_rows(self, data: bytes, breaks: ByteOffsets, last: bool) -> tuple[ByteOffsets, ByteOffsets, int]:
         if not len(breaks):
-            return NOWHERE, NOWHERE, 0
+            return NO_OFFSETS, NO_OFFSETS, 0
         _, quotes = self._quoting.masked(data, last)
         ends = breaks[quotes.searchsorted(breaks) % 2 == 0] + 1
         return np.concatenate(([0], ends))[:-1], ends, int(ends.max(initial=0))
@@ -41,19 +41,19 @@ class TableReader:
         cells, too_wide = self._cells(masked, restore=masked is not data)
         if len(cells) != len(block):
             raise BadInput(f"has quotes that do not pair up, after line {block.line_of(0)}")
-        findings = ParsedRecords()
+        parsed = ParsedRecords()
         faults = dict.fromkeys(too_wide.arg_true(), _TOO_WIDE) | dict.fromkeys(
             self._undecodable(block, cells), BadRecord(*NOT_UTF8)
         )
-        findings.faults += faults.items()
+        parsed.faults += faults.items()
         sound = ~self._is_filler(cells)
         if faults:
             sound = sound.scatter(sorted(faults), False)
         rows = indexed(self._layout.select(cells), np.arange(len(block)))
-        findings.tables.append(rows if sound.all() else rows.filter(sound))
-        return findings
+        parsed.tables.append(rows if sound.all() else rows.filter(sound))
+        return parsed
 
-    def _is_whole_row(self, row: bytes, quotes: Offsets) -> bool:
+    def _is_whole_row(self, row: bytes, quotes: ByteOffsets) -> bool:
         separators = positions_of(row, self._header.separator.encode())
         cells = 1 + int(np.count_nonzero(quotes.searchsorted(separators) % 2 == 0))
         return len(quotes) % 2 == 0 and cells >= len(self._header.names)

@@ -1,9 +1,11 @@
 """Reads times as APIs, databases and spreadsheets spell them. Without a zone, they are UTC."""
 
 import functools
+import re
 from datetime import UTC, datetime
 
 import polars as pl
+from dateutil import parser
 
 UTC_MS = pl.Datetime("ms", "UTC")
 
@@ -17,36 +19,17 @@ _COMMON = (
     "%Y-%m-%dT%H:%M:%S%.f",
 )
 _EARLIEST = datetime(1000, 1, 1, tzinfo=UTC)  # %Y also takes the 01 of 01-02-24
-_LATEST = datetime(9999, 1, 1, tzinfo=UTC)
+_LATEST = datetime(9999, 3, 3, tzinfo=UTC)
 # Only the abbreviations that mean one thing. IST and BST do not; CST is taken as North America's.
-_ZONES = {
-    **dict.fromkeys(("", "z", "utc", "gmt", "wet"), 0),
-    "cet": 1,
-    "cest": 2,
-    "eet": 2,
-    "eest": 3,
-    "msk": 3,
-    "jst": 9,
-    "kst": 9,
-    "aest": 10,
-    "aedt": 11,
-    "edt": -4,
-    "est": -5,
-    "cdt": -5,
-    "cst": -6,
-    "mdt": -6,
-    "mst": -7,
-    "pdt": -7,
-    "pst": -8,
-}
-_CLOCK = (
-    r"t?(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?\s*"
-    r"(?:(?<half>[ap])\.?\s?m\b\.?)?\s*"
-    rf"(?:(?<zone>{'|'.join(filter(None, _ZONES))})\b)?\s*"
-    r"(?:(?<sign>[+-])(?<hours>\d\d):?(?<minutes>\d\d)?\b)?"
-)
-_FILLER = r"\(.*\)|\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|at|of)\b|(\d)(?:st|nd|rd|th)\b|[^a-z\d]"
-_DATES = ("%Y %m %d", "%B %d %Y", "%d %B %Y", "%Y %B %d", "%d %B %y", "%B %d %y")
+_ZONE_HOURS = {
+    "UTC": 0, "GMT": 0, "WET": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "JST": 9, "KST": 9,
+    "AEST": 10, "AEDT": 11, "EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7,
+    "PST": -8,
+}  # fmt: skip
+_CLOCK = r"(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?(?:\s*(?<half>[AP])\.?\s?M\b\.?)?"
+# dateutil reads GMT+1 as POSIX does, an hour behind.
+_NOISE = r"\(.*\)|[·•'\"]|\s-\s|(?:GMT|UTC)([+-])"
+_EITHER_ORDER = re.compile(r"(?<![\d:/.-])(\d\d?)([-/. ]) ?\d\d?\2 ?\d{2,4}\b(?!:)")
 _EXCEL_EPOCH_DAYS = 25_569  # from 30 December 1899 to 1970
 
 
@@ -70,7 +53,7 @@ class TimeReader:
         rest = (times.is_null() & (values != "")).arg_true()
         if rest.is_empty():
             return times, None
-        read, unsure = self._read_rare(values.gather(rest).str.strip_chars().str.to_lowercase())
+        read, unsure = self._read_rare(values.gather(rest).str.strip_chars().str.to_uppercase())
         return times.scatter(rest, read), rest[unsure.arg_true()[0]] if unsure.any() else None
 
     def _read_rare(self, values: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -78,34 +61,52 @@ class TimeReader:
         if not counted.has_nulls():
             return counted, counted.is_null()
         # 20240131T093000Z gets the punctuation that it lacks.
-        values = values.str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3")
-        values = values.str.replace(r"^(\d{4})(\d\d)(\d\d)[t ]?(\d\d)(\d\d)(\d\d)", "$1-$2-$3 $4:$5:$6")
-        dates, unsure = self._dates(values.str.replace(_CLOCK, " ").str.strip_chars())
+        values = values.str.replace(r"^(\d{8})[T ]?(\d\d)(\d\d)(\d\d)", "$1 $2:$3:$4")
         clocks = values.str.extract_groups(_CLOCK).struct.unnest().select(_since_midnight()).to_series()
-        return counted.fill_null(dates + clocks), unsure
+        # dateutil takes 100 µs a value, so it sees each day once, at midnight.
+        days = (
+            values.str.replace(_CLOCK, "00:00 ").str.replace_all(_NOISE, " $1").set(counted.is_not_null(), "")
+        )
+        readings = {day: _readings(day) for day in days.unique()}
+        shown = {next(iter(found)) for found in readings.values() if len(found) == 1}
+        if not self.date_order and len(shown) == 1:
+            self.date_order = shown.pop()
+        chosen = {day: _chosen(found, self.date_order) for day, found in readings.items()}
+        unsure = [day for day, found in readings.items() if found and not self.date_order and not chosen[day]]
+        return counted.fill_null(days.replace_strict(chosen, return_dtype=UTC_MS) + clocks), days.is_in(
+            unsure
+        )
 
-    def _dates(self, values: pl.Series) -> tuple[pl.Series, pl.Series]:
-        words = (
-            values.str.replace_all(_FILLER, "$1 ")
-            .str.replace("sept ", "sep ")
-            .str.replace_all(" +", " ")
-            .str.strip_chars()
-        )
-        dates = _first_parsed(words, _DATES)
-        day_first = _first_parsed(words, ("%d %m %Y", "%d %m %y"))
-        month_first = _first_parsed(words, ("%m %d %Y", "%m %d %y"))
+
+def _chosen(readings: dict[str, datetime], order: str | None) -> datetime | None:
+    if order:
+        return readings.get(order)
+    return next(iter(readings.values())) if len(set(readings.values())) == 1 else None
+
+
+@functools.lru_cache(2**14)
+def _readings(day: str) -> dict[str, datetime]:
+    """The date under each order of day and month that it can have."""
+    numeric = _EITHER_ORDER.search(day)
+    try:
+        # Two defaults show whether dateutil made up a missing year, month or day.
+        (first,) = {_by_dateutil(day, bool(numeric), default) for default in (_EARLIEST, _LATEST)}
+        readings = {"dmy": first, "mdy": _by_dateutil(day, False, _LATEST)}
+        if numeric and first.day != int(numeric[1]):
+            del readings["dmy"]
         # Nobody puts the month first with dots.
-        dotted = values.str.contains(r"^\d+\. ?\d+\.")
-        day_only, month_only = (
-            (dotted | month_first.is_null()) & day_first.is_not_null(),
-            day_first.is_null() & month_first.is_not_null(),
-        )
-        if not self.date_order and day_only.any() != month_only.any():
-            self.date_order = "dmy" if day_only.any() else "mdy"
-        if self.date_order:
-            return dates.fill_null(day_first if self.date_order == "dmy" else month_first), dotted & False
-        unsure = ((day_first != month_first) & ~dotted).fill_null(False)
-        return dates.fill_null(day_first.fill_null(month_first).set(unsure, None)), unsure
+        if numeric and (readings["mdy"].month != int(numeric[1]) or numeric[2] == "."):
+            del readings["mdy"]
+        return {order: date.astimezone(UTC) for order, date in readings.items()}
+    except (ValueError, OverflowError, KeyError):
+        return {}
+
+
+def _by_dateutil(day: str, day_first: bool, default: datetime) -> datetime:
+    def zone(name: str | None, offset: int | None) -> int:
+        return _ZONE_HOURS[name or "UTC"] * 3600 if offset is None else offset
+
+    return parser.parse(day, default=default, dayfirst=day_first, tzinfos=zone)
 
 
 def _parsed(values: pl.Series, spelling: str) -> pl.Series:
@@ -120,14 +121,10 @@ def _parser(spelling: str) -> pl.Expr:
     return time.clip(_EARLIEST, _LATEST).replace([_EARLIEST, _LATEST], None)
 
 
-def _first_parsed(values: pl.Series, spellings: tuple[str, ...]) -> pl.Series:
-    return pl.select(pl.coalesce(_parsed(values, spelling) for spelling in spellings)).to_series()
-
-
 def _since_epoch(values: pl.Series) -> pl.Series:
     """A number's unit shows in its size, for any time from 1973 to 2286."""
     # 1.6E+12 is a time that a spreadsheet rounded by days or years.
-    exact = pl.lit(values).str.replace(r"^\d(?:[.,]\d{0,6})?e.*", "").str.replace(",", ".", literal=True)
+    exact = pl.lit(values).str.replace(r"^\d(?:[.,]\d{0,6})?E.*", "").str.replace(",", ".", literal=True)
     number = exact.cast(pl.Float64, strict=False)
     units = [
         pl.when(number.is_between(1e8 * unit, 1e10 * unit)).then(number / unit) for unit in (1, 1e3, 1e6, 1e9)
@@ -138,15 +135,11 @@ def _since_epoch(values: pl.Series) -> pl.Series:
 
 
 def _since_midnight() -> pl.Expr:
-    """From the groups of _CLOCK to the time since midnight UTC; null for a clock like 25:61."""
-    hour, minute, hours, minutes = (
-        pl.col(name).cast(pl.Int64, strict=False).fill_null(0)
-        for name in ("hour", "minute", "hours", "minutes")
+    """From the groups of _CLOCK; null for a clock like 25:61."""
+    hour, minute, second = (
+        pl.col(name).str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
+        for name in ("hour", "minute", "second")
     )
-    second = pl.col("second").str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
-    half = pl.col("half")
-    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
-    offset = (hours * 60 + minutes) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
-    offset += 60 * pl.col("zone").fill_null("").replace_strict(_ZONES, return_dtype=pl.Int64)
-    milliseconds = (hour * 60 + minute - offset) * 60_000 + (second * 1000 + 1e-6).cast(pl.Int64)
+    hour = pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.col("half") == "P"))
+    milliseconds = (((hour * 60 + minute) * 60 + second) * 1000 + 1e-3).cast(pl.Int64)
     return pl.when(hour < 24, minute < 60, second < 61).then(milliseconds.cast(pl.Duration("ms")))

@@ -10,12 +10,12 @@ from mumd.consumers import limits
 from mumd.consumers.files.chunks import Chunk
 from mumd.records import REJECT_BYTES
 
-Offsets = NDArray[np.intp]
-NOWHERE: Offsets = np.empty(0, np.intp)
+ByteOffsets = NDArray[np.intp]
+NO_OFFSETS: ByteOffsets = np.empty(0, np.intp)
 
 # Given bytes that start between two records, where their line feeds are, and whether they are the
 # input's last: where each whole record starts and ends, and how many bytes are done with.
-Finder = Callable[[bytes, Offsets, bool], tuple[Offsets, Offsets, int]]
+Finder = Callable[[bytes, ByteOffsets, bool], tuple[ByteOffsets, ByteOffsets, int]]
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,11 @@ class Block:
     """Consecutive blocks hold every byte of the content, also what lies between records."""
 
     data: memoryview
-    starts: Offsets
-    ends: Offsets
+    starts: ByteOffsets
+    ends: ByteOffsets
     offset: int = 0  # of `data` in the content
     line: int = 1  # on which `data` starts
-    breaks: Offsets | None = None
+    breaks: ByteOffsets | None = None
     shares: tuple[float, float] = (0.0, 0.0)  # of the input, before and after `data`
     paused: bool = False
     unfinished: bool = False  # its one record ends with the input, and may yet be written on
@@ -61,11 +61,11 @@ class Block:
         return replace(self, starts=self.starts[first:], ends=self.ends[first:])
 
 
-def positions_of(data: bytes, byte: bytes) -> Offsets:
+def positions_of(data: bytes, byte: bytes) -> ByteOffsets:
     return np.flatnonzero(np.frombuffer(data, np.uint8) == ord(byte))
 
 
-def _line_feeds(data: bytes) -> Offsets:
+def _line_feeds(data: bytes) -> ByteOffsets:
     """They are far apart, and `find` leaps between them faster than NumPy looks at every byte."""
     found, at = [], data.find(b"\n")
     while at >= 0:
@@ -74,10 +74,10 @@ def _line_feeds(data: bytes) -> Offsets:
     return np.array(found, np.intp)
 
 
-def find_lines(data: bytes, breaks: Offsets, last: bool) -> tuple[Offsets, Offsets, int]:
+def find_lines(data: bytes, breaks: ByteOffsets, last: bool) -> tuple[ByteOffsets, ByteOffsets, int]:
     """Every line that is not empty."""
     if not len(breaks):
-        return NOWHERE, NOWHERE, 0
+        return NO_OFFSETS, NO_OFFSETS, 0
     starts = np.concatenate(([0], breaks[:-1] + 1))
     filled = breaks - starts > (np.frombuffer(data, np.uint8)[starts] == ord("\r"))
     return starts[filled], breaks[filled] + 1, int(breaks[-1]) + 1
@@ -87,45 +87,47 @@ class Splitter:
     def __init__(self, find: Finder, preamble: int = 0) -> None:
         """The `preamble` is so many bytes at the start, a header for one, that hold no record."""
         self._find, self._preamble = find, preamble
-        self._held = b""
+        self._buffer = b""
         self._oversized = b""
         self._offset, self._line, self._share = 0, 1, 0.0
 
     def blocks(self, chunks: Iterable[Chunk]) -> Iterator[Block]:
         for chunk in chunks:
-            self._held += chunk.data
+            self._buffer += chunk.data
             if self._offset < self._preamble:
-                yield self._take(self._preamble, NOWHERE, NOWHERE)
+                yield self._take(self._preamble, NO_OFFSETS, NO_OFFSETS)
             if self._oversized:
-                yield self._pass_over()
+                yield self._skip_oversized()
             yield self._whole_records(chunk)
-            if len(self._held) > limits.RECORD_BYTES:
-                self._oversized = self._held[:REJECT_BYTES]
-                yield self._take(len(self._held), NOWHERE, NOWHERE)
+            if len(self._buffer) > limits.RECORD_BYTES:
+                self._oversized = self._buffer[:REJECT_BYTES]
+                yield self._take(len(self._buffer), NO_OFFSETS, NO_OFFSETS)
         yield self._whole_records(Chunk(b"", 1.0), last=True)
-        if self._oversized or self._held.strip():
-            yield replace(self._take_record(len(self._held)), unfinished=True)
+        if self._oversized or self._buffer.strip():
+            yield replace(self._take_record(len(self._buffer)), unfinished=True)
 
     def _whole_records(self, chunk: Chunk, last: bool = False) -> Block:
-        breaks = _line_feeds(self._held)
-        starts, ends, size = self._find(self._held, breaks, last)
+        breaks = _line_feeds(self._buffer)
+        starts, ends, size = self._find(self._buffer, breaks, last)
         shares, self._share = (self._share, chunk.share), chunk.share
         block = self._take(size, starts, ends, breaks[: breaks.searchsorted(size)])
         return replace(block, shares=shares, paused=chunk.paused)
 
-    def _pass_over(self) -> Block:
+    def _skip_oversized(self) -> Block:
         """An oversized record is taken to end with its line."""
-        if size := self._held.find(b"\n") + 1:
+        if size := self._buffer.find(b"\n") + 1:
             return self._take_record(size)
-        return self._take(len(self._held), NOWHERE, NOWHERE)
+        return self._take(len(self._buffer), NO_OFFSETS, NO_OFFSETS)
 
     def _take_record(self, size: int) -> Block:
         opening, self._oversized = self._oversized, b""
         return replace(self._take(size, np.array([0]), np.array([size])), oversized=opening)
 
-    def _take(self, size: int, starts: Offsets, ends: Offsets, breaks: Offsets | None = None) -> Block:
-        lines = self._held.count(b"\n", 0, size) if breaks is None else len(breaks)
-        data, self._held = memoryview(self._held)[:size], self._held[size:]
+    def _take(
+        self, size: int, starts: ByteOffsets, ends: ByteOffsets, breaks: ByteOffsets | None = None
+    ) -> Block:
+        lines = self._buffer.count(b"\n", 0, size) if breaks is None else len(breaks)
+        data, self._buffer = memoryview(self._buffer)[:size], self._buffer[size:]
         block = Block(data, starts, ends, self._offset, self._line, breaks, (self._share, self._share))
         self._offset += size
         self._line += lines

@@ -1,21 +1,32 @@
 """A stream's content as chunks of UTF-8, whatever its compression and encoding."""
 
 import codecs
+import gzip
 import itertools
 import json
+import lzma
 import re
-from collections.abc import Iterator
-from typing import IO, NamedTuple
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from typing import IO, Any, NamedTuple
+
+from backports.zstd import ZstdError
+from isal.igzip import IGzipFile
+from isal.igzip_lib import IsalError
+from xopen import xopen
 
 from mumd.consumers import limits
 from mumd.consumers.errors import BadInput
-from mumd.consumers.files.compression import DAMAGE, Unpacker
 from mumd.consumers.files.pipe import Pipe
 
-CHUNK_BYTES = 4 * limits.MIB  # enough to hide what polars costs a call,
-_LONG_LINES, _LONG_LINE = 3, 2000  # but it takes so many times as much where lines have so many bytes
-PATIENCE_S = 0.5  # how long a slow pipe may keep posts waiting
+CHUNK_BYTES = 4 * limits.MIB  # enough to hide the fixed cost of a call to polars
+_LONG_LINE, _LONG_LINE_FACTOR = 2000, 3  # where lines have this many bytes, chunks are this much larger
+PIPE_WAIT_S = 0.5  # how long a slow pipe may keep posts waiting
 MAGIC_BYTES = 6
+# Left to itself, xopen would trust a file's extension, and miss pzstd's leading skippable frame.
+_CODECS = {"gz": rb"\x1f\x8b", "bz2": rb"BZh\d", "xz": rb"\xfd7zXZ", "zst": rb"\(\xb5/\xfd|P\*M\x18"}
+DAMAGE: Any = (EOFError, OSError, zlib.error, IsalError, lzma.LZMAError, ZstdError, zipfile.BadZipFile)
 
 
 class Chunk(NamedTuple):
@@ -33,10 +44,10 @@ def magic_of(stream: IO[bytes]) -> bytes:
     return magic
 
 
-def unpacked(stream: IO[bytes], size: int, packed_size: int | None = None) -> Iterator[Chunk]:
+def decompressed(stream: IO[bytes], size: int, packed_size: int | None = None) -> Iterator[Chunk]:
     """`size` is the stream's length, or 0 if unknown; `packed_size` is what it takes up in a zip."""
     total = 0
-    for data, paused in _gathered(Unpacker(stream, magic_of(stream)), stream):
+    for data, paused in _gathered(stream):
         total += len(data)
         share = min(stream.tell() / size, 1.0) if size else 0.0
         check_expansion(total, stream.tell() if packed_size is None else packed_size * share)
@@ -48,30 +59,55 @@ def check_expansion(size: int, packed_size: float) -> None:
         raise BadInput(f"expands more than {limits.EXPANSION} times; if it is sound, decompress it first")
 
 
-def _gathered(unpacker: Unpacker, stream: object) -> Iterator[tuple[bytes, bool]]:
+def _reader(stream: IO[bytes]) -> Callable[[int], bytes]:
+    """Reads the decompressed stream. If that is cut short, all that precedes the cut comes first."""
+    magic = magic_of(stream)
+    codec = next((name for name, sign in _CODECS.items() if re.match(sign, magic)), None)
+    if not codec:
+        return stream.read
+    file: Any = xopen(stream, "rb", threads=0, format=codec)
+    file, done = file.detach() if codec == "zst" else file, 0  # its second buffer would hold data back
+
+    def read(size: int) -> bytes:
+        nonlocal file, done
+        try:
+            data = file.read1(size)
+        except EOFError:
+            if not isinstance(file, IGzipFile) or isinstance(stream, Pipe):
+                raise
+            # ISA-L drops what it had decoded in the failing call. zlib is slower, but does not.
+            stream.seek(0)
+            (file := gzip.GzipFile(fileobj=stream)).seek(done)
+            data = file.read1(size)
+        done += len(data)
+        return data
+
+    return read
+
+
+def _gathered(stream: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
     """Join small reads until a chunk is full, or a pipe has kept us waiting."""
-    pieces: list[bytes] = []
-    room, patience, paused = CHUNK_BYTES, PATIENCE_S, False
+    read = _reader(stream)
+    parts: list[bytes] = []
+    room, wait = CHUNK_BYTES, PIPE_WAIT_S
     try:
-        while (piece := unpacker.step(room)) is not None:
-            pieces.append(piece)
-            room -= len(piece)
-            if isinstance(stream, Pipe) and unpacker.needs_input:
-                patience -= stream.wait(patience)
-                paused = patience <= 0
-            if paused or not room:
-                yield (data := b"".join(pieces)), paused
-                pieces, room, patience, paused = [], _room_after(data), PATIENCE_S, False
+        while part := read(room):
+            parts.append(part)
+            room -= len(part)
+            wait -= stream.wait(wait) if isinstance(stream, Pipe) else 0
+            if wait <= 0 or not room:
+                yield (data := b"".join(parts)), wait <= 0
+                parts, room, wait = [], _room_after(data), PIPE_WAIT_S
     except DAMAGE as error:
-        yield b"".join(pieces), False
+        yield b"".join(parts), False
         cause = "cut short" if isinstance(error, EOFError) else f"damaged ({error})"
         raise BadInput(f"is {cause}, so only what lies before that point was read") from None
-    yield b"".join(pieces), False
+    yield b"".join(parts), False
 
 
 def _room_after(data: bytes) -> int:
     lines = data.count(b"\n", 0, 100 * _LONG_LINE)
-    return CHUNK_BYTES * (_LONG_LINES if 0 < lines < 100 else 1)
+    return CHUNK_BYTES * (_LONG_LINE_FACTOR if 0 < lines < 100 else 1)
 
 
 def as_text(chunks: Iterator[Chunk], encoding: str | None) -> Iterator[Chunk]:

@@ -4,10 +4,10 @@ import numpy as np
 
 from mumd.consumers import limits
 from mumd.consumers.errors import BadInput
-from mumd.consumers.files.blocks import NOWHERE, Offsets
+from mumd.consumers.files.blocks import NO_OFFSETS, ByteOffsets
 
 
-def find_objects(data: bytes, breaks: Offsets, last: bool) -> tuple[Offsets, Offsets, int]:
+def find_objects(data: bytes, breaks: ByteOffsets, last: bool) -> tuple[ByteOffsets, ByteOffsets, int]:
     """Every outermost pair of braces. The commas and brackets between them carry nothing."""
     # Blanking the escapes leaves only the quotes that open or close a string.
     codes = np.frombuffer(data.replace(b"\\\\", b"  ").replace(b'\\"', b"  "), np.uint8)
@@ -30,4 +30,4 @@ def find_objects(data: bytes, breaks: Offsets, last: bool) -> tuple[Offsets, Off
             f"holds one JSON value of over {limits.RECORD_BYTES // limits.MIB} MiB; "
             "save its posts as JSON Lines or as an array"
         )
-    return NOWHERE, NOWHERE, len(data) if last and not len(starts) else 0
+    return NO_OFFSETS, NO_OFFSETS, len(data) if last and not len(starts) else 0

@@ -12,8 +12,7 @@ from pathlib import Path, PurePath
 from typing import IO, NamedTuple, cast
 
 from mumd.consumers.errors import BadInput, NoPosts
-from mumd.consumers.files.chunks import Chunk, as_text, magic_of, unpacked
-from mumd.consumers.files.compression import DAMAGE
+from mumd.consumers.files.chunks import DAMAGE, Chunk, as_text, decompressed, magic_of
 from mumd.consumers.files.pipe import Pipe
 from mumd.consumers.files.twitter_archive import Opener, archive_chunks
 from mumd.consumers.files.typed_tables import parquet_chunks
@@ -151,7 +150,7 @@ class Opened(contextlib.ExitStack):
                 if magic_of(stream).startswith(_PARQUET):
                     yield from parquet_chunks(stream, size)
                 else:
-                    yield from as_text(unpacked(stream, size, packed_size), self._settings.encoding)
+                    yield from as_text(decompressed(stream, size, packed_size), self._settings.encoding)
         except _UNREADABLE as error:
             raise BadInput(f"cannot be read ({getattr(error, 'strerror', None) or error})") from None
 

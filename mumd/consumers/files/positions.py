@@ -1,7 +1,7 @@
 """Knows a file by its content: how much of it was consumed, and the hash of that much.
 
-Marks are stored under `file:<hash of the first record>:<n>`. Files that open alike share the prefix,
-and each takes up the furthest mark that its own content bears out.
+Positions are stored under `file:<hash of the first record>:<n>`. Files that open alike share the prefix,
+and each resumes from the furthest position whose hash matches its own content.
 """
 
 import itertools
@@ -17,10 +17,10 @@ from mumd.settings.base import flag_of
 from mumd.settings.inputs import InputSettings
 
 # The settings that decide which of a file's posts are counted, and for whom.
-_CHOICES = ("field", "user", "retweets", "place", "lang", "since", "until", "min_chars")
+_DECISIVE = ("field", "user", "retweets", "place", "lang", "since", "until", "min_chars")
 
 
-class Mark(msgspec.Struct, frozen=True, omit_defaults=True):
+class FilePosition(msgspec.Struct, frozen=True, omit_defaults=True):
     offset: int = 0  # in the decompressed content
     digest: str = ""  # of the content before the offset
     choices: str = ""  # the flags it was read with
@@ -28,8 +28,8 @@ class Mark(msgspec.Struct, frozen=True, omit_defaults=True):
     cut: str = ""  # the hash of a last record that was cut short: reported, but not consumed
 
 
-def choices_of(settings: InputSettings) -> str:
-    given = settings.model_dump(mode="json", include=set(_CHOICES), exclude_defaults=True)
+def flags_of(settings: InputSettings) -> str:
+    given = settings.model_dump(mode="json", include=set(_DECISIVE), exclude_defaults=True)
     listed = {name: sorted(value) if isinstance(value, list) else [value] for name, value in given.items()}
     return " ".join(f"{flag_of(name)} {value}" for name, values in listed.items() for value in values)
 
@@ -39,7 +39,7 @@ def prefix_of(first: Block) -> str:
     return f"file:{xxhash.xxh3_64_hexdigest(record)}:"
 
 
-class Digest:
+class RunningHash:
     """The hash of the content from its start up to an offset that only moves forward."""
 
     def __init__(self) -> None:
@@ -54,61 +54,65 @@ class Digest:
         return self._hash.hexdigest()
 
 
-class Trail:
-    """The marks of files that open as this one does, and the moves that this one adds."""
+class PositionTracker:
+    """Finds an input's stored position, and makes the offset updates that advance it."""
 
     def __init__(self, prefix: str, stored: dict[str, str], settings: InputSettings) -> None:
         self._stored = stored
-        self._choices = choices_of(settings)
+        self._flags = flags_of(settings)
         self._key = self._spare_key = f"{prefix}{len(stored)}"
         self._value: str | None = None
         self._candidates = sorted(
-            ((msgspec.json.decode(value, type=Mark), key) for key, value in stored.items()),
-            # Of two marks at one offset, the one under the older key is the newer: it may know of a cut.
+            ((msgspec.json.decode(value, type=FilePosition), key) for key, value in stored.items()),
+            # Of two positions at one offset, the one under the older key is the newer: it may know of a cut.
             key=lambda pair: (pair[0].offset, -int(pair[1].removeprefix(prefix))),
         )
-        self.start = Mark()
-        self.digest = Digest()
+        self.start = FilePosition()
+        self.digest = RunningHash()
 
     def resume(self, blocks: Iterator[Block]) -> Iterator[Block] | None:
-        """The blocks that follow the furthest true mark.
+        """The blocks that follow the furthest position whose hash matches.
 
-        None if it took reading past that mark to find it: then call again, with the blocks afresh.
+        None if it took reading past that position to find it: then call again, with the blocks afresh.
         """
-        self.digest, block = Digest(), next(blocks)
+        self.digest, block = RunningHash(), next(blocks)
         best = None
-        for mark, key in self._candidates:
+        for position, key in self._candidates:
             while (
-                block.offset + len(block.data) < mark.offset and (following := next(blocks, None)) is not None
+                block.offset + len(block.data) < position.offset
+                and (following := next(blocks, None)) is not None
             ):
                 self.digest.advance(block, len(block.data))
                 block = following
-            if self.digest.advance(block, min(mark.offset - block.offset, len(block.data))) == mark.digest:
-                best = mark, key
+            if (
+                self.digest.advance(block, min(position.offset - block.offset, len(block.data)))
+                == position.digest
+            ):
+                best = position, key
         if self._candidates and best != self._candidates[-1]:
             self._candidates = [best] if best else []
             return None
         if best:
-            self._take_up(*best)
+            self._start_from(*best)
         return (block.after(self.start.offset) for block in itertools.chain([block], blocks))
 
-    def _take_up(self, mark: Mark, key: str) -> None:
-        if mark.choices != self._choices:
+    def _start_from(self, position: FilePosition, key: str) -> None:
+        if position.choices != self._flags:
             raise BadInput(
-                f"was read before with {mark.choices or 'no filters'}, so reading it with "
-                f"{self._choices or 'none'} would lose posts or count them twice; "
+                f"was read before with {position.choices or 'no filters'}, so reading it with "
+                f"{self._flags or 'none'} would lose posts or count them twice; "
                 "give the same flags, or use another --namespace"
             )
-        self.start, self._key, self._value = mark, key, self._stored[key]
+        self.start, self._key, self._value = position, key, self._stored[key]
 
-    def mark(self, block: Block, end: int, date_order: str | None, cut: str = "") -> Mark:
+    def position(self, block: Block, end: int, date_order: str | None, cut: str = "") -> FilePosition:
         digest = self.digest.advance(block, end)
-        return Mark(self.digest.offset, digest, self._choices, date_order, cut)
+        return FilePosition(self.digest.offset, digest, self._flags, date_order, cut)
 
-    def offsets(self, mark: Mark) -> list[OffsetUpdate]:
-        offsets = [OffsetUpdate(self._key, self._value, msgspec.json.encode(mark).decode())]
+    def offsets(self, position: FilePosition) -> list[OffsetUpdate]:
+        offsets = [OffsetUpdate(self._key, self._value, msgspec.json.encode(position).decode())]
         if self._value is not None and self._value == self._stored.get(self._key):
-            # The old mark stays, so that a copy of the file as it was then is still known.
+            # The old position stays, so that a copy of the file as it was then is still known.
             offsets.append(OffsetUpdate(self._spare_key, None, self._value))
         self._value = offsets[0].after
         return offsets

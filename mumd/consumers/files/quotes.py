@@ -1,10 +1,10 @@
-"""Tells a table's quoting from the quotation marks in posts that were saved without any."""
+"""Tells a table's quoting from quotation marks in its posts, at which csv and polars swallow rows."""
 
 import re
 
 import numpy as np
 
-from mumd.consumers.files.blocks import Offsets, positions_of
+from mumd.consumers.files.blocks import ByteOffsets, positions_of
 
 STRAY = b"\x1a"  # stands in for a quotation mark that is text, while the table is parsed
 _LONGEST_CELL = 2**20  # a quote that stays open for longer never opened a cell
@@ -29,7 +29,7 @@ class Quoting:
             rb"))?"
         )
 
-    def masked(self, data: bytes, last: bool, whole: bool = False) -> tuple[bytes, Offsets]:
+    def masked(self, data: bytes, last: bool, whole: bool = False) -> tuple[bytes, ByteOffsets]:
         """`data` with STRAY for each mark that is text, and where the others are.
 
         If it is known to be `whole` rows, a quote that never closes is text.
@@ -41,7 +41,7 @@ class Quoting:
         data = self._masked(data, last, whole)
         return data, positions_of(data, b'"')
 
-    def _is_regular(self, data: bytes, quotes: Offsets, last: bool) -> bool:
+    def _is_regular(self, data: bytes, quotes: ByteOffsets, last: bool) -> bool:
         if len(quotes) % 2 and (last or len(data) - quotes[-1] > _LONGEST_CELL):
             return False
         codes = np.frombuffer(data, np.uint8)

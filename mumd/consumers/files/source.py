@@ -39,9 +39,9 @@ class InputSource(ABC):
         problems: list[str] = []
         with Opened(self._settings) as opened:
             groups = self._groups(opened)
-            tour = _Tour(positions, [source for group in groups.values() for source in group])
+            run = _Pass(positions, [source for group in groups.values() for source in group])
             for name, group in groups.items():
-                yield from self._read_group(name, group, tour, problems)
+                yield from self._read_group(name, group, run, problems)
         if problems:
             others = f" ({len(problems) - 1:,} more could not be read either)" if problems[1:] else ""
             raise MumdError(f"{problems[0]}{others}.")
@@ -53,29 +53,29 @@ class InputSource(ABC):
         pass
 
     def _read_group(
-        self, name: str, group: list[Input], tour: "_Tour", problems: list[str]
+        self, name: str, group: list[Input], run: "_Pass", problems: list[str]
     ) -> Iterator[Batch]:
-        strays: list[str] = []
+        not_posts: list[str] = []
         for source in group:
             reader = InputReader(source, self._settings, self._batch_size, self._columns)
             try:
-                for batch in reader.batches(tour.positions):
+                for batch in reader.batches(run.positions):
                     self.formats[source.name] = reader.formats
-                    yield tour.noted(batch, source)
+                    yield run.noted(batch, source)
             except BadInput as error:
-                is_stray = source.incidental and isinstance(error, NoPosts)
-                (strays if is_stray else problems).append(f"{source.name} {error}")
-            tour.done += source.size
-        if len(strays) == len(group):
+                ignorable = source.incidental and isinstance(error, NoPosts)
+                (not_posts if ignorable else problems).append(f"{source.name} {error}")
+            run.done += source.size
+        if len(not_posts) == len(group):
             # The longest cause is the one that lists columns, rather than a README's.
-            problems += sorted(strays, key=len, reverse=True) or [f"{name} holds no file of posts"]
+            problems += sorted(not_posts, key=len, reverse=True) or [f"{name} holds no file of posts"]
         else:
-            for cause in strays:
+            for cause in not_posts:
                 structlog.get_logger().warning("file_passed_over", cause=cause)
 
 
-class _Tour:
-    """How far one pass over the inputs has come, counting moves whose commits are still on their way."""
+class _Pass:
+    """How far one pass over the inputs has come, with the offset updates that are not yet committed."""
 
     def __init__(self, stored: Positions, inputs: Sequence[Input]) -> None:
         self._stored = stored

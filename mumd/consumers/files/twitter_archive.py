@@ -11,7 +11,7 @@ from mumd.consumers.errors import BadInput, BadRecord
 from mumd.consumers.files.blocks import Block, Splitter
 from mumd.consumers.files.chunks import Chunk
 from mumd.consumers.files.documents import find_objects
-from mumd.consumers.formats.archive import ACCOUNT_FILE, NOTE_FILES, Notes, Owned, Tweet
+from mumd.consumers.formats.archive import ACCOUNT_FILE, NOTE_FILES, ArchivedTweet, AttributedEntry, LongTexts
 
 Opener = Callable[[], Iterator[Chunk]]
 
@@ -19,7 +19,7 @@ Opener = Callable[[], Iterator[Chunk]]
 def archive_chunks(posts: Opener, siblings: Mapping[str, Opener], user: str | None) -> Iterator[Chunk]:
     """`siblings` are the files of the same folder, by name."""
     try:
-        notes = Notes(
+        notes = LongTexts(
             entry for name in siblings if NOTE_FILES.fullmatch(name) for entry in _entries(siblings[name])
         )
         accounts = (
@@ -47,12 +47,12 @@ def _entries(opener: Opener) -> Iterator[Any]:
     return (load(record) for block in _blocks(opener) for record in block.records())
 
 
-def _line(record: bytes, notes: Notes, author: dict[str, Any]) -> bytes:
+def _line(record: bytes, notes: LongTexts, author: dict[str, Any]) -> bytes:
     with contextlib.suppress(BadRecord, ValueError):
         entry = load(record)
         # Archives before 2020 do not wrap their posts.
-        post = msgspec.convert(entry.get("tweet", entry), Tweet).post()
+        post = msgspec.convert(entry.get("tweet", entry), ArchivedTweet).post()
         record = msgspec.json.encode(
-            Owned(msgspec.structs.replace(post, text=notes.whole_text(post), **author))
+            AttributedEntry(msgspec.structs.replace(post, text=notes.whole_text(post), **author))
         )
     return record.replace(b"\n", b" ") + b"\n"

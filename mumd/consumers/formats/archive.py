@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from mumd.consumers.formats.base import Items, Post, Record, reads, unescaped
+from mumd.consumers.formats.twitter_v1 import V1Place
 
 NAME = "twitter-archive"
 POST_FILES = re.compile(r"(?:community-)?tweets?(?:-part\d+)?\.js")
@@ -25,16 +26,12 @@ class EditInfo(Record):
     edit: Versions | None = None
 
 
-class Place(Record):
-    full_name: str | None = None
-
-
-class Tweet(Record, kw_only=True):
+class ArchivedTweet(Record, kw_only=True):
     id_str: str
     created_at: str
     full_text: str
     lang: str | None = None
-    place: Place | None = None
+    place: V1Place | None = None
     edit_info: EditInfo | None = None
 
     def post(self) -> Post:
@@ -44,28 +41,28 @@ class Tweet(Record, kw_only=True):
         return Post(first_id, None, None, self.created_at, unescaped(self.full_text), self.lang, place)
 
 
-class Entry(Record):
-    tweet: Tweet
+class ArchiveEntry(Record):
+    tweet: ArchivedTweet
 
 
 @reads(NAME)
-def entry(record: Entry) -> Items:
-    """An entry away from its archive. In one, `content.archives` adds the author and the long text."""
+def entry(record: ArchiveEntry) -> Items:
+    """An entry away from its archive. In one, `files.twitter_archive` adds the author and the long text."""
     return [record.tweet.post()]
 
 
-class Owned(Record):
-    """What `content.archives` makes of an entry."""
+class AttributedEntry(Record):
+    """What `files.twitter_archive` makes of an entry."""
 
     archived: Post
 
 
 @reads(NAME)
-def owned(record: Owned) -> Items:
+def attributed(record: AttributedEntry) -> Items:
     return [record.archived]
 
 
-class Notes:
+class LongTexts:
     """The whole texts of long posts. They carry no post id, so they are matched by time and opening."""
 
     def __init__(self, entries: Iterable[dict[str, Any]]) -> None:

@@ -62,14 +62,14 @@ class OtherFormat(ValueError):
     """Raised by a reader for a record that has its shape, but turns out not to be its own."""
 
 
-class Shape(NamedTuple):
+class JsonFormat(NamedTuple):
     format: str
     keys: frozenset[str]
     decode: Callable[[bytes], Any]
     read: Callable[[Any], Items]
 
 
-SHAPES: list[Shape] = []
+JSON_FORMATS: list[JsonFormat] = []
 COLUMN_PREFIX = "column:"
 WRAPPER = "wrapper"  # the format of records that only hold others, and so are opened whatever --format says
 _Read = TypeVar("_Read", bound=Callable[[Any], Items])
@@ -81,7 +81,7 @@ def reads(format_name: str, kind: Any = None) -> Callable[[_Read], _Read]:
     def register(read: _Read) -> _Read:
         struct = kind or get_type_hints(read)["record"]
         keys = frozenset(part.encode_name for part in msgspec.structs.fields(struct) if part.required)
-        SHAPES.append(Shape(format_name, keys, msgspec.json.Decoder(struct).decode, read))
+        JSON_FORMATS.append(JsonFormat(format_name, keys, msgspec.json.Decoder(struct).decode, read))
         return read
 
     return register
@@ -99,7 +99,7 @@ def column(key: str) -> pl.Expr:
 
 
 @dataclass(frozen=True, eq=False)
-class Dialect:
+class TableFormat:
     """A tool's table, where the usual names of columns are not enough. Keys are `columns.key_of`'s."""
 
     format: str
@@ -111,10 +111,10 @@ class Dialect:
     lossy: bool = False  # it is known to hold stray bytes, which are replaced and cost no post
 
 
-DIALECTS: list[Dialect] = []
-TABLE_FORMATS = ("plain", "csv", "tsv", "parquet")  # all read by the usual names of their columns
+TABLE_FORMATS: list[TableFormat] = []
+GENERIC_FORMATS = ("plain", "csv", "tsv", "parquet")  # all read by the usual names of their columns
 
 
 def format_names() -> list[str]:
-    names = {shape.format for shape in SHAPES} | {dialect.format for dialect in DIALECTS}
-    return sorted(names - {WRAPPER} | {*TABLE_FORMATS})
+    names = {shape.format for shape in JSON_FORMATS} | {dialect.format for dialect in TABLE_FORMATS}
+    return sorted(names - {WRAPPER} | {*GENERIC_FORMATS})

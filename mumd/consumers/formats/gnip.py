@@ -7,37 +7,37 @@ from mumd.consumers.formats.base import Items, Notice, Post, Record, notice, rea
 NAME = "gnip"
 
 
-class Body(Record, kw_only=True):
+class GnipBody(Record, kw_only=True):
     id: str | None = None
     body: str | None = None
-    long_object: "Body | None" = None
+    long_object: "GnipBody | None" = None
 
     @property
     def whole(self) -> str | None:
         return self.long_object.body if self.long_object else self.body
 
 
-class Actor(Record, rename="camel"):
+class GnipActor(Record, rename="camel"):
     id: str | None = None
     preferred_username: str | None = None
 
 
-class Location(Record, rename="camel"):
+class GnipLocation(Record, rename="camel"):
     display_name: str | None = None
 
 
-class Activity(Body):
+class GnipActivity(GnipBody):
     verb: str
-    actor: Actor | None = None
-    object: Body | None = None
+    actor: GnipActor | None = None
+    object: GnipBody | None = None
     time: str | None = field(name="postedTime", default=None)
     twitter_lang: str | None = None
-    location: Location | None = None
+    location: GnipLocation | None = None
 
 
 @reads(NAME)
-def activity(record: Activity) -> Items:
-    target, actor = record.object or Body(), record.actor or Actor()
+def activity(record: GnipActivity) -> Items:
+    target, actor = record.object or GnipBody(), record.actor or GnipActor()
     if record.verb == "delete":
         return [Notice("delete", deleted_post=_number(target.id))]
     if record.verb == "user_delete":

@@ -5,32 +5,32 @@ from mumd.consumers.formats.base import Items, Notice, Post, Record, Scalar, rea
 NAME = "kafka-connect"
 
 
-class User(Record, rename="pascal"):
+class ConnectUser(Record, rename="pascal"):
     id: Scalar = None
     screen_name: str | None = None
 
 
-class Place(Record, rename="pascal"):
+class ConnectPlace(Record, rename="pascal"):
     full_name: str | None = None
 
 
-class Original(Record, rename="pascal"):
+class ConnectOriginal(Record, rename="pascal"):
     text: str | None = None
 
 
-class Status(Record, rename="pascal"):
-    user: User
+class ConnectStatus(Record, rename="pascal"):
+    user: ConnectUser
     text: str
     id: Scalar = None
     created_at: Scalar = None
     lang: str | None = None
-    place: Place | None = None
+    place: ConnectPlace | None = None
     retweet: bool | None = None
-    retweeted_status: Original | None = None
+    retweeted_status: ConnectOriginal | None = None
 
 
 @reads(NAME)
-def status(record: Status) -> Items:
+def status(record: ConnectStatus) -> Items:
     original = record.retweeted_status
     return [
         Post(
@@ -46,11 +46,11 @@ def status(record: Status) -> Items:
     ]
 
 
-class Deletion(Record, rename="pascal", forbid_unknown_fields=True):
+class ConnectDeletion(Record, rename="pascal", forbid_unknown_fields=True):
     status_id: int | str
     user_id: Scalar = None
 
 
 @reads(NAME)
-def deletion(record: Deletion) -> Items:
+def deletion(record: ConnectDeletion) -> Items:
     return [Notice("delete", deleted_post=str(record.status_id))]

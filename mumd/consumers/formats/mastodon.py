@@ -11,26 +11,26 @@ _TAG = re.compile(r"<[^<>]*>")
 _HOST = re.compile(r"https?://([^/]+)")
 
 
-class Account(Record):
+class MastodonAccount(Record):
     acct: str
     url: str | None = None
 
 
-class Content(Record, kw_only=True):
+class MastodonContent(Record, kw_only=True):
     content: str | None
     visibility: str = "public"
 
 
-class Status(Content):
-    account: Account
+class MastodonStatus(MastodonContent):
+    account: MastodonAccount
     uri: str | None = None
     created_at: str | None = None
     language: str | None = None
-    reblog: Content | None = None
+    reblog: MastodonContent | None = None
 
 
 @reads(NAME)
-def status(record: Status) -> Items:
+def status(record: MastodonStatus) -> Items:
     shown = record.reblog or record
     if not {record.visibility, shown.visibility} <= {"public", "unlisted"}:
         return [Skip("not_public")]
@@ -48,19 +48,19 @@ def status(record: Status) -> Items:
     ]
 
 
-def _address(account: Account) -> str:
+def _address(account: MastodonAccount) -> str:
     """A server leaves its own name off its accounts, so two servers' namesakes would merge."""
     host = _HOST.match(account.url or "")
     return f"{account.acct}@{host[1]}" if host and "@" not in account.acct else account.acct
 
 
-class StreamEvent(Record):
+class MastodonEvent(Record):
     event: str
     payload: str
 
 
 @reads(NAME)
-def stream_event(record: StreamEvent) -> Items:
+def stream_event(record: MastodonEvent) -> Items:
     if record.event in ("update", "status.update"):
         return [record.payload.encode()]
     # A deletion gives the server's own number for the status, which is not its URI.

@@ -6,8 +6,8 @@ import contextlib
 import msgspec
 import polars as pl
 
-from mumd.consumers.formats.base import DIALECTS, Dialect, column
-from mumd.consumers.formats.twitter_v1 import Texts
+from mumd.consumers.formats.base import TABLE_FORMATS, TableFormat, column
+from mumd.consumers.formats.twitter_v1 import V1Text
 
 
 def _inside(key: str, name: str) -> pl.Expr:
@@ -16,15 +16,15 @@ def _inside(key: str, name: str) -> pl.Expr:
 
 def _whole_text(printed: str) -> str | None:
     with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        text = msgspec.convert(ast.literal_eval(printed), Texts).whole
+        text = msgspec.convert(ast.literal_eval(printed), V1Text).whole
         return text and text.encode(errors="replace").decode()
     return None
 
 
 _WHOLE = [column(key).map_elements(_whole_text, pl.String) for key in ("retweetedstatus", "extendedtweet")]
 
-DIALECTS.append(
-    Dialect(
+TABLE_FORMATS.append(
+    TableFormat(
         "pandas-v1",
         signature=frozenset({"idstr", "user", "createdat"}),
         values={

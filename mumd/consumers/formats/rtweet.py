@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from mumd.consumers.formats.base import DIALECTS, Dialect
+from mumd.consumers.formats.base import TABLE_FORMATS, TableFormat
 
-DIALECTS.append(
-    Dialect(
+TABLE_FORMATS.append(
+    TableFormat(
         "rtweet",
         signature=frozenset({"statusid", "userid", "screenname", "text"}),
         values={role: pl.col(role).str.replace(r"^x(\d+)$", "$1") for role in ("id", "user")},

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from mumd.consumers.formats.base import DIALECTS, Dialect
+from mumd.consumers.formats.base import TABLE_FORMATS, TableFormat
 
-DIALECTS.append(
-    Dialect(
+TABLE_FORMATS.append(
+    TableFormat(
         "sentiment140",
         signature=frozenset({"polarity", "query", "user", "text"}),
         values={"text": pl.col("text").str.replace_all("&quot;", '"', literal=True)},

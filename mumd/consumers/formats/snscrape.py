@@ -17,16 +17,16 @@ from mumd.consumers.formats.base import (
 NAME = "snscrape"
 
 
-class User(Record):
+class ScrapedUser(Record):
     username: str
     id: Scalar = None
 
 
-class Place(Record, rename="camel"):
+class ScrapedPlace(Record, rename="camel"):
     full_name: str | None = None
 
 
-class Content(Record, rename="camel", kw_only=True):
+class ScrapedText(Record, rename="camel", kw_only=True):
     raw_content: str | None = None
     content: str | None = None
 
@@ -35,17 +35,17 @@ class Content(Record, rename="camel", kw_only=True):
         return self.raw_content or self.content
 
 
-class Tweet(Content):
+class ScrapedTweet(ScrapedText):
     id: Scalar
     date: Scalar
-    user: User
-    retweeted_tweet: Content | None = None
+    user: ScrapedUser
+    retweeted_tweet: ScrapedText | None = None
     lang: str | None = None
-    place: Place | None = None
+    place: ScrapedPlace | None = None
 
 
 @reads(NAME)
-def tweet(record: Tweet) -> Items:
+def tweet(record: ScrapedTweet) -> Items:
     original = record.retweeted_tweet
     if record.whole is None:
         raise OtherFormat

@@ -2,10 +2,10 @@
 
 import polars as pl
 
-from mumd.consumers.formats.base import DIALECTS, Dialect, column
+from mumd.consumers.formats.base import TABLE_FORMATS, TableFormat, column
 
-DIALECTS.append(
-    Dialect(
+TABLE_FORMATS.append(
+    TableFormat(
         "twarc-csv",
         signature=frozenset({"id", "authorid", "authorusername", "conversationid", "text"}),
         values={

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from mumd.consumers.formats.base import DIALECTS, Dialect, column
+from mumd.consumers.formats.base import TABLE_FORMATS, TableFormat, column
 
 # A spreadsheet takes +0100 for a number, and saves 100.
 _OFFSET = column("timezone").cast(pl.Float64, strict=False).cast(pl.Int32, strict=False)
@@ -13,8 +13,8 @@ _LOCAL = pl.concat_str(_DATE, column("time"), _ZONE, separator=" ")
 # Early versions have milliseconds since 1970 in created_at. Later ones have an offset in timezone.
 _TIME = pl.when(column("createdat").str.contains(r"^\d+$")).then(column("createdat")).otherwise(_LOCAL)
 
-DIALECTS.append(
-    Dialect(
+TABLE_FORMATS.append(
+    TableFormat(
         "twint",
         signature=frozenset({"date", "time", "timezone", "userid", "username", "tweet"}),
         values={"time": _TIME},

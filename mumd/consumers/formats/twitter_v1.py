@@ -25,16 +25,16 @@ class Numbered(Record, kw_only=True):
         return self.id_str or text_of(self.id)
 
 
-class User(Numbered):
+class V1User(Numbered):
     screen_name: str | None = None
 
 
-class Place(Record):
+class V1Place(Record):
     full_name: str | None = None
 
 
-class Texts(Record, kw_only=True):
-    extended_tweet: "Texts | None" = None
+class V1Text(Record, kw_only=True):
+    extended_tweet: "V1Text | None" = None
     full_text: str | None = None
     text: str | None = None
 
@@ -47,19 +47,19 @@ class EditHistory(Record):
     initial_tweet_id: Scalar = None
 
 
-class Tweet(Texts):
-    user: User
+class V1Tweet(V1Text):
+    user: V1User
     created_at: Scalar
     id_str: str | None = None
     id: Scalar = None
-    retweeted_status: Texts | None = None
+    retweeted_status: V1Text | None = None
     edit_history: EditHistory | None = None
     lang: str | None = None
-    place: Place | None = None
+    place: V1Place | None = None
 
 
 @reads(NAME)
-def tweet(record: Tweet) -> Items:
+def tweet(record: V1Tweet) -> Items:
     original, user = record.retweeted_status, record.user
     first_id = record.edit_history and text_of(record.edit_history.initial_tweet_id)
     text = (original and original.whole) or record.whole

@@ -19,21 +19,21 @@ from mumd.consumers.formats.base import (
 NAME = "twitter-v2"
 
 
-class User(Record):
+class V2User(Record):
     id: Scalar = None
     username: str | None = None
 
 
-class Place(Record):
+class V2Place(Record):
     id: str | None = None
     place_id: str | None = None
     full_name: str | None = None
 
 
-class Texts(Record, kw_only=True):
+class V2Text(Record, kw_only=True):
     text: str | None = None
-    note_tweet: "Texts | None" = None
-    note_post: "Texts | None" = None
+    note_tweet: "V2Text | None" = None
+    note_post: "V2Text | None" = None
 
     @property
     def whole(self) -> str | None:
@@ -41,20 +41,20 @@ class Texts(Record, kw_only=True):
         return (note and note.text) or self.text
 
 
-class Reference(Texts):
+class Reference(V2Text):
     id: Scalar = None
     type: str | None = None
 
 
-class Tweet(Texts, kw_only=True):
+class V2Tweet(V2Text, kw_only=True):
     id: Scalar
     text: str
     author_id: Scalar = None
-    author: User | None = None
+    author: V2User | None = None
     username: str | None = None
     created_at: Scalar = None
     lang: str | None = None
-    geo: Place | None = None
+    geo: V2Place | None = None
     referenced_tweets: list[Reference] | None = None
     referenced_posts: list[Reference] | None = None
     edit_history_tweet_ids: list[Scalar] | None = None
@@ -62,13 +62,13 @@ class Tweet(Texts, kw_only=True):
 
 
 class Includes(Record):
-    users: tuple[User, ...] = ()
+    users: tuple[V2User, ...] = ()
     tweets: tuple[Reference, ...] = ()
     posts: tuple[Reference, ...] = ()
-    places: tuple[Place, ...] = ()
+    places: tuple[V2Place, ...] = ()
 
 
-class Context:
+class Expansions:
     """What a response includes beside its posts, by id."""
 
     def __init__(self, includes: Includes) -> None:
@@ -76,12 +76,12 @@ class Context:
         self._texts = {text_of(tweet.id): tweet.whole for tweet in includes.tweets + includes.posts}
         self._places = {place.id: place.full_name for place in includes.places}
 
-    def post(self, tweet: Tweet) -> Post:
+    def post(self, tweet: V2Tweet) -> Post:
         references = tweet.referenced_tweets or tweet.referenced_posts or ()
         shared = next((other for other in references if other.type in ("retweeted", "reposted")), None)
         original = shared and (shared.whole or self._texts.get(text_of(shared.id)))
         versions = tweet.edit_history_tweet_ids or tweet.edit_history_post_ids or [tweet.id]
-        author = tweet.author or User()
+        author = tweet.author or V2User()
         user = text_of(tweet.author_id or author.id)
         return Post(
             id=text_of(versions[0]),
@@ -95,17 +95,17 @@ class Context:
         )
 
 
-_NO_CONTEXT = Context(Includes())
+_NO_CONTEXT = Expansions(Includes())
 
 
-class Response(Record):
-    data: list[Tweet] | Tweet
+class V2Response(Record):
+    data: list[V2Tweet] | V2Tweet
     includes: Includes | None = None
 
 
 @reads(NAME)
-def response(record: Response) -> Items:
-    context = Context(record.includes) if record.includes else _NO_CONTEXT
+def response(record: V2Response) -> Items:
+    context = Expansions(record.includes) if record.includes else _NO_CONTEXT
     tweets = record.data if isinstance(record.data, list) else [record.data]
     posts = [context.post(tweet) for tweet in tweets]
     if not record.includes and not all(post.user for post in posts):
@@ -113,7 +113,7 @@ def response(record: Response) -> Items:
     return posts
 
 
-class Flattened(Tweet, kw_only=True):
+class Flattened(V2Tweet, kw_only=True):
     author_id: str | int
     created_at: Scalar
 
@@ -139,14 +139,14 @@ def compliance(record: Compliance) -> Items:
     return [Notice(record.action, deleted_post=record.id if record.action == "delete" else None)]
 
 
-class Subject(Record):
-    tweet: User | None = None
-    post: User | None = None
-    user: User | None = None
+class ComplianceSubject(Record):
+    tweet: V2User | None = None
+    post: V2User | None = None
+    user: V2User | None = None
 
 
 class ComplianceEvent(Record):
-    data: dict[str, Subject]
+    data: dict[str, ComplianceSubject]
 
 
 @reads(NAME)
@@ -161,14 +161,14 @@ def compliance_event(record: ComplianceEvent) -> Items:
     return [Notice("other")]
 
 
-class Failure(Record, forbid_unknown_fields=True):
+class ErrorResponse(Record, forbid_unknown_fields=True):
     errors: list[Any]
     meta: Any = None
     twarc: Any = field(name="__twarc", default=None)
 
 
 @reads(NAME)
-def failure(record: Failure) -> Items:
+def failure(record: ErrorResponse) -> Items:
     return [Notice("error")]
 
 

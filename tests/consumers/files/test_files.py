@@ -189,7 +189,7 @@ def pipe(monkeypatch):
         monkeypatch.setattr(sys, "stdin", ends[-2])
         return ends[-1]
 
-    monkeypatch.setattr(chunks, "PATIENCE_S", 0.05)
+    monkeypatch.setattr(chunks, "PIPE_WAIT_S", 0.05)
     yield connect
     for end in ends:
         end.close()
@@ -202,8 +202,8 @@ def test_standard_input_is_known_by_its_content_too(pipe):
         (notes(0, 90), texts(80, 90)),
         (notes(0, 1) + notes(200, 299), texts(0, 1) + texts(200, 299)),
     ]:
-        with pipe() as writer:
-            writer.write(gzip.compress(lines(records)))
+        with pipe() as end:
+            end.write(gzip.compress(lines(records)))
         assert writer.read("-").texts == new
 
 
