@@ -11,6 +11,7 @@ from mumd.studies.tweets import listed
 
 MOST_ROWS = 150  # of a table or heat map in the page; the file has them all
 _LONGEST_NAME = 30
+_COLUMN_PIXELS = 14  # the least at which slanted names do not overprint
 
 
 def titled(text: str, **settings: object) -> dict[str, object]:
@@ -66,27 +67,32 @@ def short_names(clusters: pl.DataFrame) -> pl.Series:
     return clusters.select(name=pl.format("{} {}", pl.first(), words.str.head(_LONGEST_NAME))).to_series()
 
 
-def heat_map(
-    caption: str,
-    percentages: Floats,
-    columns: list[str],
-    rows: list[str],
-    row_pixels: int,
-    darkest: float | None = None,
-) -> Html:
-    """Rows go by number, since two may have the same name."""
-    scale = {"zmin": 0, "zmax": darkest or float(percentages.max())}
-    bar = {"lenmode": "pixels", "len": 140, "ticksuffix": "%", "y": 1, "yanchor": "top"}
-    trace = {"type": "heatmap", "z": percentages.astype(np.float64).round(1), "x": columns, "colorbar": bar}
-    ticks = {
-        "tickvals": list(range(len(rows))),
-        "ticktext": rows,
-        "tickfont": {"size": min(row_pixels - 2, 12)},
+def heat_map(caption: str, percentages: Floats, columns: list[str], rows: list[str], row_pixels: int) -> Html:
+    """Colour follows the square root, so that small shares show beside large ones. A wide map scrolls."""
+    shares, top = percentages.astype(np.float64).round(1), max(float(percentages.max()), 1)
+    levels = [*(level for level in (0, 1, 5, 10, 25, 50) if level < 0.7 * top), top]
+    bar = {"tickvals": np.sqrt(levels), "ticktext": [f"{level:.0f}%" for level in levels]}
+    trace = {
+        "type": "heatmap",
+        "z": np.sqrt(shares).round(2),
+        "customdata": shares,
+        "zmin": 0,
+        "zmax": top**0.5,
     }
-    return chart(
+    trace["colorbar"] = bar | {"lenmode": "pixels", "len": 180, "y": 1, "yanchor": "top"}
+    trace["hovertemplate"] = "%{y}<br>%{x}: %{customdata}%<extra></extra>"
+
+    def named(names: list[str], pixels: int) -> dict[str, Any]:
+        """Places go by number, since two may have the same name."""
+        font = {"size": min(pixels - 2, 12)}
+        return {"tickvals": list(range(len(names))), "ticktext": names, "tickfont": font, "showgrid": False}
+
+    drawn = chart(
         caption,
-        [trace | scale | {"hovertemplate": "%{y}<br>%{x}: %{z}%<extra></extra>"}],
-        height=170 + row_pixels * max(len(rows), 8),
-        xaxis={"type": "category", "tickangle": -50, "showgrid": False, "side": "top"},
-        yaxis=ticks | {"autorange": "reversed", "showgrid": False},
+        [trace],
+        height=200 + row_pixels * max(len(rows), 8),
+        xaxis=named(columns, _COLUMN_PIXELS) | {"tickangle": -60, "side": "top"},
+        yaxis=named(rows, row_pixels) | {"autorange": "reversed"},
     )
+    wide = element("div", drawn, style=f"min-width: {300 + _COLUMN_PIXELS * len(columns)}px")
+    return element("div", wide, style="overflow-x: auto")

@@ -107,7 +107,7 @@ def _mixture(results: Results) -> Html:
 
 def _topics(results: Results) -> Html:
     topics = results.tables["topics"]
-    brief = topics.select("topic", "words", "tweets", share="fitted_share")
+    brief = topics.select("topic", "words", "tweets", share="fitted_share").sort("tweets", descending=True)
     whole = folded(f"All {len(topics)}, with their variances", shown(topics.drop("label"), "topics"))
     return section("The largest topics", shown(brief, "topics", _TOPICS_FIRST), whole)
 
@@ -122,7 +122,7 @@ def _responsibilities(results: Results) -> Html:
     return section(
         f"Responsibilities: {len(tweets)} tweets by {tweets['user'][0]}",
         heat_map(
-            caption, shares[:, topics], short_names(results.tables["topics"][topics]).to_list(), rows, 24, 100
+            caption, shares[:, topics], short_names(results.tables["topics"][topics]).to_list(), rows, 24
         ),
     )
 
@@ -150,17 +150,9 @@ def _profiles(results: Results) -> Html:
         else f"The busiest {len(users)} of {len(everyone):,} users"
     )
     caption = f"{who}, with their group's number. Each row adds up to 100%. Data: profiles.csv"
-    darkest = float(np.ceil(np.quantile(shares, 0.99)))
     return section(
         "Each user's MUM",
-        heat_map(
-            caption,
-            shares[:, order],
-            short_names(results.tables["topics"][order]).to_list(),
-            rows,
-            12,
-            darkest,
-        ),
+        heat_map(caption, shares[:, order], short_names(results.tables["topics"][order]).to_list(), rows, 12),
     )
 
 
