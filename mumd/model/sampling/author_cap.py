@@ -1,71 +1,73 @@
-"""Decides which posts teach the model: each text once, and no author out of proportion."""
+"""The cap on any one author's posts, and the sample that it leaves of a set of posts."""
 
 import numpy as np
 
 from mumd.arrays import Ints, Keys, bounds_of
 from mumd.model.hashing import distinct
+from mumd.model.sampling.recent_counts import RecentCounts
 from mumd.model.text.lexicon import Posts
 
-# An author's limit, as a multiple of an equal share. word2vec needs text more than it needs balance,
-# while topics that weigh all authors alike serve the quiet ones' profiles better.
-FOR_WORDS, FOR_TOPICS = 3.0, 1.6
-_HARMLESS_SHARE = 0.005  # anyone may have this much: too little to own a topic
-_LEAST_KEPT_SHARE, _LEAST_KEPT = 0.25, 200  # so that one person's archive is still learned from
-_FLOOD_SHARE, _FLOOD_TIMES = 0.1, 10  # of all posts, and times an equal share
-_REMEMBERED_TEXTS = 1 << 17
+
+class SamplingParameters:
+    """A cap is a multiple of an equal share of the sample."""
+
+    for_words = 3.0  # word2vec needs text more than it needs balance
+    for_topics = 1.6  # topics that weigh all authors alike give the quiet ones better profiles
+    harmless_share = 0.005  # the lowest cap: too little to own a topic
+    least_share, least_posts = 0.25, 200  # always kept, so that one person's archive is still learned from
+    flood_share, flood_times = 0.1, 10  # a flood has more than this share, and this many equal shares
+    window = 2000  # new texts of a stream, after which its authors' counts are halved
 
 
-def fair_rows(posts: Posts, loudest: float = FOR_WORDS, among: Ints | None = None) -> Ints:
-    """The rows to learn from, shuffled by their keys, so that the order of arrival plays no part."""
+_P = SamplingParameters
+FOR_TOPICS = _P.for_topics
+
+
+def author_cap(counts: Ints, equal_shares: float) -> int:
+    """The most posts that an author may keep, given each author's count."""
+    kept = np.cumsum(len(counts) - np.cumsum(np.bincount(counts))[:-1])  # under caps of 1, 2, ...
+    share = max(_P.harmless_share, equal_shares / len(counts))
+    fair = np.count_nonzero(np.arange(1, len(kept) + 1) <= share * kept)
+    needed = np.searchsorted(kept, max(_P.least_share * kept[-1], _P.least_posts)) + 1
+    return int(max(fair, needed))
+
+
+def fair_rows(posts: Posts, equal_shares: float = _P.for_words, among: Ints | None = None) -> Ints:
+    """Each text once, within the cap, shuffled by their keys so that the order of arrival plays no part."""
     rows = np.arange(len(posts)) if among is None else among
     rows = rows[posts.bounds[rows + 1] > posts.bounds[rows]]
     rows = rows[np.argsort(posts.fingerprints[rows] + posts.authors[rows])]
     rows = rows[distinct(posts.fingerprints[rows])[0]]
     if not len(rows):
         return rows
-    turns = _turns(distinct(posts.authors[rows])[1])
-    return rows[turns < _allowance(turns, loudest)]
+    authors = distinct(posts.authors[rows])[1]
+    return rows[_ranks(authors) < author_cap(np.bincount(authors), equal_shares)]
 
 
 def founding_rows(posts: Posts) -> Ints:
-    """The rows in which topics are first found. An author who floods the stream has no say at all.
+    """The rows in which topics are first found. An author who floods the stream is left out altogether.
 
-    Even their fair share would found a topic, if nobody else used their words.
+    Even their capped share would found a topic, if nobody else used their words.
     """
     authors = distinct(posts.authors)[1]
     shares = np.bincount(authors) / max(len(authors), 1)
-    floods = shares > max(_FLOOD_SHARE, _FLOOD_TIMES / max(len(shares), 1))
-    calm = np.flatnonzero(~floods[authors])
-    return fair_rows(posts, FOR_TOPICS, calm if len(calm) >= _LEAST_KEPT_SHARE * len(posts) else None)
+    floods = shares > max(_P.flood_share, _P.flood_times / max(len(shares), 1))
+    others = np.flatnonzero(~floods[authors])
+    return fair_rows(posts, _P.for_topics, others if len(others) >= _P.least_share * len(posts) else None)
 
 
-def _turns(authors: Ints) -> Ints:
+def _ranks(authors: Ints) -> Ints:
     """For each post, how many of its author's come before it."""
     places = np.arange(len(authors))
     order = np.argsort(authors * np.int64(len(authors)) + places)
-    turns = np.empty_like(places)
-    turns[order] = places - bounds_of(np.bincount(authors))[authors[order]]
-    return turns
+    ranks = np.empty_like(places)
+    ranks[order] = places - bounds_of(np.bincount(authors))[authors[order]]
+    return ranks
 
 
-def _allowance(turns: Ints, loudest: float) -> int:
-    """The most posts that an author may keep without passing the permitted share of all that are kept."""
-    kept = np.cumsum(np.bincount(turns))  # under allowances of 1, 2, ...
-    share = max(_HARMLESS_SHARE, loudest / kept[0])
-    fair = np.count_nonzero(np.arange(1, len(kept) + 1) <= share * kept)
-    needed = np.searchsorted(kept, max(_LEAST_KEPT_SHARE * len(turns), _LEAST_KEPT)) + 1
-    return int(max(fair, needed))
-
-
-class HeardTexts:
-    """Remembers the latest texts in constant memory. A text that keeps coming is never forgotten."""
-
+class HeardTexts(RecentCounts):
     def __init__(self) -> None:
-        self._prints = np.zeros(_REMEMBERED_TEXTS, np.uint64)
+        super().__init__(1 << 17)
 
     def news(self, fingerprints: Keys) -> Ints:
-        """The rows whose text was not heard before this call."""
-        slots = fingerprints >> np.uint64(8) & np.uint64(_REMEMBERED_TEXTS - 1)
-        rows = np.flatnonzero(self._prints[slots] != fingerprints)
-        self._prints[slots] = fingerprints
-        return rows
+        return np.flatnonzero(self.are_new(fingerprints))

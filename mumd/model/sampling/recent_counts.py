@@ -1,43 +1,49 @@
-"""Counts how often a key came lately, in constant memory: a key takes its place from any other."""
+"""Counts how often a key came lately, in constant memory: a direct-mapped cache of counters."""
 
 import numpy as np
 
-from mumd.arrays import Ints, Keys
+from mumd.arrays import Ints, Keys, Mask
 from mumd.model.jit import kernel
 
 _COUNT = np.uint32(0xFFF)  # the low bits of a cell; the rest tell its key from others
 
 
-def repeats_table() -> Ints:
-    return np.zeros(1 << 15, np.uint32)
+class RecentCounts:
+    def __init__(self, cells: int = 1 << 15) -> None:
+        """`cells` is a power of two. A key is forgotten after about that many others, unless it recurs."""
+        self.cells: Ints = np.zeros(cells, np.uint32)
 
+    @property
+    def counts(self) -> Ints:
+        """Those of all the keys that it holds."""
+        return (self.cells[self.cells > 0] & _COUNT).astype(np.int64)
 
-def count_repeats(table: Ints, keys: Keys) -> Ints:
-    """How often each key came before."""
-    counts = np.empty(len(keys), np.int64)
-    _count_all(table, keys.copy(), counts)
-    return counts
+    def add(self, keys: Keys) -> Ints:
+        """How often each key came before."""
+        counts = np.empty(len(keys), np.int64)
+        _count_keys(self.cells, keys.copy(), counts)
+        return counts
 
+    def are_new(self, keys: Keys) -> Mask:
+        """Adds the keys. Given the fingerprints of texts, this is false for copies."""
+        new: Mask = self.add(keys) == 0
+        return new
 
-def halve(table: Ints) -> None:
-    counts = table & _COUNT
-    table[:] = (table - counts + (counts >> 1)) * (counts > 1)
-
-
-def keys_in(table: Ints) -> int:
-    return int(np.count_nonzero(table))
+    def halve(self) -> None:
+        counts = self.cells & _COUNT
+        self.cells[:] = (self.cells - counts + (counts >> 1)) * (counts > 1)
 
 
 @kernel
-def repeats(table: Ints, key: np.uint64, adding: bool | np.bool_) -> int:
-    at, tag = key & np.uint64(len(table) - 1), np.uint32(key >> np.uint64(44) << np.uint64(12))
-    count = int(table[at] & _COUNT) if table[at] | _COUNT == tag | _COUNT else 0
+def count_key(cells: Ints, key: np.uint64, adding: bool | np.bool_) -> int:
+    at, tag = key & np.uint64(len(cells) - 1), np.uint32(key >> np.uint64(44) << np.uint64(12))
+    count = int(cells[at] & _COUNT) if cells[at] | _COUNT == tag | _COUNT else 0
     if adding:
-        table[at] = tag + count + (count < _COUNT)
+        cells[at] = tag + count + (count < _COUNT)
     return count
 
 
 @kernel
-def _count_all(table: Ints, keys: Keys, counts: Ints) -> None:
+def _count_keys(cells: Ints, keys: Keys, counts: Ints) -> None:
     for row in range(len(keys)):
-        counts[row] = repeats(table, keys[row], np.bool_(True))
+        counts[row] = count_key(cells, keys[row], np.bool_(True))

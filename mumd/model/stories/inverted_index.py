@@ -15,7 +15,7 @@ WIDTH = 8  # 16 did no better, and with 8 a term's record fills one cache line
 _TERMS_SAVED = 20_000  # the commonest, besides those in use; the rest are too rare to need a count
 
 
-class Index:
+class InvertedIndex:
     def __init__(self) -> None:
         self.terms = records(
             1,
@@ -26,9 +26,9 @@ class Index:
             tagged=np.float32,  # and that held it as a hashtag
         )
         self.used: Ints = np.zeros(0, np.uint32)  # the terms that list any cluster, then spare room
-        # Warmth is the heat that a post adds. It grows, in place of every cluster's heat decaying.
-        self.totals = records(1, posts=np.float64, used=np.int64, warmth=np.float64)
-        self.totals["warmth"] = 1
+        # Forward decay: a new post adds a growing increment to its cluster's recent count.
+        self.totals = records(1, posts=np.float64, used=np.int64, increment=np.float64)
+        self.totals["increment"] = 1
 
     @property
     def in_use(self) -> Ints:

@@ -1,7 +1,7 @@
 """The one pass that gives each post to a cluster, and lets that cluster learn from it.
 
-A cluster's score for a post is its heat (its recent posts) times its odds: how much likelier it makes the
-post's terms than the stream as a whole does. A post that no cluster explains starts its own.
+A cluster's score for a post is a prior (its recent posts) times a likelihood ratio: how much likelier it
+makes the post's terms than the stream as a whole does. A post that no cluster explains starts its own.
 """
 
 import numpy as np
@@ -10,31 +10,18 @@ from mumd.arrays import Floats, Ints, Keys, Mask
 from mumd.model.hashing import mix
 from mumd.model.jit import kernel
 from mumd.model.record_arrays import Records
-from mumd.model.sampling.recent_counts import repeats
+from mumd.model.sampling.recent_counts import count_key
 from mumd.model.stories.inverted_index import WIDTH, tally
+from mumd.model.stories.parameters import STORY
 
 NO_SLOT = -1
-HEAT_HALF_LIFE = 300  # posts: what was just talked about is likely to come again
-RAREST = 5e-4  # added to a term's frequency, so that one rare term in common proves little
-DOUBT = 0.5  # posts added to a cluster's mass, as a young one's counts are mostly chance
-
-_OWN_TERMS = 0.3  # the odds that a term of a post comes from its story and not from the language
-_HASHTAG = 10.0  # a hashtag is the author's own word on what the post is about
-_COLD = 0.005  # the heat that a quiet cluster keeps for each of its posts, so that a story can return
-_CHANCE_ODDS = 12.0  # taken off all odds, or the hottest story would draw posts on heat alone
-_BAR = 250.0  # the score needed to join a cluster,
-_BAR_PER_TERM = 1.28  # which rises with each chance that the post has of matching by accident
-_NEAR = 0.05  # of the bar: enough to be assigned to a story, though not to teach it
-_LOUDEST = 0.4  # of a cluster's latest posts: an author with more is turned away,
-_TURNS = 3  # but may always have this many
-_FIRST_POSTS = 1000.0  # frequencies start out low rather than wild
 
 
 @kernel
-def _is_story(voices: np.uint64) -> bool:
+def _is_story(author_bits: np.uint64) -> bool:
     """Whether three bits are set, which takes at least three authors."""
-    voices &= voices - np.uint64(1)
-    return bool(voices & (voices - np.uint64(1)))
+    author_bits &= author_bits - np.uint64(1)
+    return bool(author_bits & (author_bits - np.uint64(1)))
 
 
 @kernel
@@ -43,71 +30,75 @@ def match(
     used: Ints,
     totals: Records,
     clusters: Records,
-    turns: Ints,
+    author_counts: Ints,
     free: Ints,
     bounds: Ints,
     codes: Ints,
     authors: Keys,
-    heard: Mask,
+    sampled: Mask,
     learning: bool,
-    shrink: Floats,
-    odds: Floats,
-    rivals: Ints,
+    inverse_weights: Floats,
+    ratios: Floats,
+    candidates: Ints,
     found: Ints,
 ) -> int:
-    """Fills `found` (see Clusters.match), and returns the number of free slots taken.
+    """Fills `found` (see StoryClusters.match), and returns the number of free slots taken.
 
-    By slot, `shrink` is 1 / (mass + DOUBT), and `odds` is all ones between posts.
+    `ratios` (by slot, all ones between posts) and `candidates` are scratch space.
     """
     taken, total = 0, totals[0]
     for row in range(len(authors)):
         start, end = np.uint64(bounds[row]), np.uint64(bounds[row + 1])
-        posts, count, bar = total["posts"] + _FIRST_POSTS, np.uint64(0), _BAR * total["warmth"]
+        posts, count = total["posts"] + STORY.frequency_prior, np.uint64(0)
+        threshold = STORY.threshold * total["increment"]
         for at in range(start, end):
             term = terms[np.uint32(codes[at] >> 1)]
-            lift = (
-                _OWN_TERMS * (1 + (_HASHTAG - 1) * (codes[at] & 1)) * posts / (term["posts"] + RAREST * posts)
-            )
-            bar *= _BAR_PER_TERM
+            emphasis = 1 + (STORY.hashtag_weight - 1) * (codes[at] & 1)
+            lift = STORY.cluster_share * emphasis * posts / (term["posts"] + STORY.frequency_floor * posts)
+            threshold *= STORY.threshold_per_term
             for place in range(WIDTH):
-                slot = rivals[count] = term["keys"][place]
-                before = odds[slot]
-                after = odds[slot] = before * (1 + lift * (term["counts"][place] * shrink[slot]))
-                count += np.uint64((after > _CHANCE_ODDS) & (before <= _CHANCE_ODDS))
+                slot = candidates[count] = term["keys"][place]
+                before = ratios[slot]
+                after = ratios[slot] = before * (1 + lift * (term["counts"][place] * inverse_weights[slot]))
+                count += np.uint64((after > STORY.chance_ratio) & (before <= STORY.chance_ratio))
 
-        own, near, best, nearest = NO_SLOT, NO_SLOT, bar, bar * _NEAR
+        own, near, best, nearest = NO_SLOT, NO_SLOT, threshold, threshold * STORY.near_threshold
         for at in range(count):
-            slot = rivals[at]
-            heat = clusters[slot]["heat"] + _COLD * total["warmth"] * clusters[slot]["mass"]
-            score = (odds[slot] - _CHANCE_ODDS) * heat
+            slot = candidates[at]
+            prior = (
+                clusters[slot]["recent"] + STORY.idle_prior * total["increment"] * clusters[slot]["weight"]
+            )
+            score = (ratios[slot] - STORY.chance_ratio) * prior
             if score > nearest:
                 if score > best:
                     own, best = slot, score
-                if _is_story(clusters[slot]["voices"]):
+                if _is_story(clusters[slot]["author_bits"]):
                     near, nearest = slot, score
         for at in range(start, end):
             for place in range(WIDTH):
-                odds[terms[np.uint32(codes[at] >> 1)]["keys"][place]] = 1
+                ratios[terms[np.uint32(codes[at] >> 1)]["keys"][place]] = 1
 
         chosen, refused = own if own != NO_SLOT else near, False
         if chosen != NO_SLOT:
-            said = repeats(turns, mix(authors[row] + np.uint64(chosen)), learning)
-            clusters[chosen]["drawn"] += learning
-            refused = said >= _TURNS and said > _LOUDEST * clusters[chosen]["drawn"]
+            earlier = count_key(author_counts, mix(authors[row] + np.uint64(chosen)), learning)
+            clusters[chosen]["matched"] += learning
+            refused = (
+                earlier >= STORY.author_posts and earlier > STORY.author_share * clusters[chosen]["matched"]
+            )
         if refused:
             own = near = NO_SLOT
-        elif own == NO_SLOT and heard[row] and end > start:
+        elif own == NO_SLOT and sampled[row] and end > start:
             own, taken = free[taken], taken + 1
         found[row, 0], found[row, 1] = own, near
-        if heard[row]:
-            total["warmth"] *= 1 + np.log(2) / HEAT_HALF_LIFE
-        if heard[row] and own != NO_SLOT:
+        if sampled[row]:
+            total["increment"] *= 1 + np.log(2) / STORY.recent_half_life
+        if sampled[row] and own != NO_SLOT:
             cluster = clusters[own]
-            cluster["mass"] += 1
-            cluster["heat"] += total["warmth"]
-            cluster["lessons"] += 1
-            cluster["voices"] |= np.uint64(1) << (authors[row] >> np.uint64(58))
-            shrink[own] = 1 / (cluster["mass"] + DOUBT)
+            cluster["weight"] += 1
+            cluster["recent"] += total["increment"]
+            cluster["added"] += 1
+            cluster["author_bits"] |= np.uint64(1) << (authors[row] >> np.uint64(58))
+            inverse_weights[own] = 1 / (cluster["weight"] + STORY.weight_prior)
             total["posts"] += 1
             for at in range(start, end):
                 term = terms[np.uint32(codes[at] >> 1)]

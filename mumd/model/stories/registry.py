@@ -115,7 +115,7 @@ class StoryRegistry:
             return self.words
         words, wanted = self.words.copy(), np.zeros(SLOTS, np.bool_)
         wanted[slots] = True
-        self.relabel(words, self._clusters.survey(wanted).top)
+        self.relabel(words, self._clusters.top_terms(wanted).terms)
         return words
 
     def _labels(self, slots: Ints) -> dict[int, str]:

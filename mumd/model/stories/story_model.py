@@ -10,17 +10,18 @@ from mumd.arrays import Ints, Mask
 from mumd.model.parts import Part
 from mumd.model.record_arrays import pack, unpack
 from mumd.model.scores import NO_STORY
-from mumd.model.stories.clusters import ROUND, SLOTS, StoryClusters
+from mumd.model.stories.clusters import SLOTS, StoryClusters
 from mumd.model.stories.matching import NO_SLOT
+from mumd.model.stories.parameters import STORY
 from mumd.model.stories.registry import StoryRegistry
-from mumd.model.stories.terms import NO_TERM, Bags, Terms
+from mumd.model.stories.terms import NO_TERM, Terms, TermSets
 from mumd.model.text.lexicon import Lexicon, Posts
 from mumd.model.trends.pace import Moments
 from mumd.model.views import Event, Story
 
 
 @dataclass(frozen=True)
-class Outcome:
+class LearnedStories:
     ids: Ints  # each post's story
     events: list[Event] = field(default_factory=list)
     merges: dict[int, int] = field(default_factory=dict)  # the story that each merged story is now part of
@@ -32,46 +33,46 @@ class StoryModel:
         self.registry = StoryRegistry(self._terms, self._clusters)
 
     def assign(self, posts: Posts) -> Ints:
-        return self._ids_of(self._clusters.match(self._bags(posts), slice(0, None), posts.authors, None))
+        return self._ids_of(self._clusters.match(self._sets(posts), slice(0, None), posts.authors, None))
 
-    def learn(self, posts: Posts, heard: Mask, topics: Ints, moments: Moments) -> Outcome:
-        bags, outcome = self._bags(posts), Outcome(np.empty(len(posts), np.int64))
-        for rows in self._steps(heard):
-            found = self._clusters.match(bags, rows, posts.authors, heard)
+    def learn(self, posts: Posts, sampled: Mask, topics: Ints, moments: Moments) -> LearnedStories:
+        sets, outcome = self._sets(posts), LearnedStories(np.empty(len(posts), np.int64))
+        for rows in self._steps(sampled):
+            found = self._clusters.match(sets, rows, posts.authors, sampled)
             self.registry.name_new()
             ids = self._ids_of(found)
             found[self.registry.ids[found[:, 0]] != NO_STORY, 1] = NO_SLOT
             self.registry.statistics.enter(found, posts.authors[rows], moments.times[rows], topics[rows])
             slots = np.where(found[:, 1] == NO_SLOT, found[:, 0], found[:, 1])
-            began = self.registry.rises.count(slots, heard[rows], moments[rows])
-            if self._clusters.learned == ROUND:
-                moved = self._tidy(outcome.merges)
+            began = self.registry.rises.count(slots, sampled[rows], moments[rows])
+            if self._clusters.learned == STORY.interval:
+                moved = self._maintain(outcome.merges)
                 slots, later = moved[slots], self._ids_of(moved[found])
                 ids = np.where(later == NO_STORY, ids, later)
             outcome.events.extend(self.registry.announce(slots[began], moments.times[rows][began].tolist()))
             outcome.ids[rows] = ids
         return outcome
 
-    def _bags(self, posts: Posts) -> Bags:
-        bags = self._terms.bags(posts)
+    def _sets(self, posts: Posts) -> TermSets:
+        sets = self._terms.sets(posts)
         self._clusters.index.make_room(len(self._terms))
-        return bags
+        return sets
 
-    def _steps(self, heard: Mask) -> list[slice]:
-        """The batch, cut wherever a round ends."""
-        ends = np.flatnonzero(heard)[ROUND - self._clusters.learned - 1 :: ROUND] + 1
-        return [slice(*pair) for pair in pairwise([0, *ends.tolist(), len(heard)]) if pair[0] < pair[1]]
+    def _steps(self, sampled: Mask) -> list[slice]:
+        """The batch, cut at each maintenance step."""
+        ends = np.flatnonzero(sampled)[STORY.interval - self._clusters.learned - 1 :: STORY.interval] + 1
+        return [slice(*pair) for pair in pairwise([0, *ends.tolist(), len(sampled)]) if pair[0] < pair[1]]
 
     def _ids_of(self, found: Ints) -> Ints:
         ids = self.registry.ids[found]
         return np.where(ids[:, 0] == NO_STORY, ids[:, 1], ids[:, 0])
 
-    def _tidy(self, merges: dict[int, int]) -> Ints:
+    def _maintain(self, merges: dict[int, int]) -> Ints:
         """Returns the slot that each slot's cluster has now."""
-        ended = self._clusters.fade()
+        ended = self._clusters.decay()
         self.registry.end(ended)
-        survey, merged, into = self._clusters.merge()
-        self.registry.relabel(self.registry.words, survey.top)
+        top, merged, into = self._clusters.merge()
+        self.registry.relabel(self.registry.words, top.terms)
         merges |= self.registry.merge(merged, into)
         moved = np.append(np.arange(SLOTS), NO_SLOT)
         moved[ended], moved[merged] = NO_SLOT, into

@@ -13,7 +13,7 @@ MOST_TERMS = 48  # of a post; a product of more likelihood ratios could overflow
 
 
 @dataclass(frozen=True)
-class Bags:
+class TermSets:
     """Each post's distinct terms. A code is twice a term's number, plus one if it was a hashtag."""
 
     bounds: Ints
@@ -45,13 +45,13 @@ class Terms:
     def spell(self, numbers: Ints) -> list[str]:
         return [self._spellings[number] for number in numbers.tolist()]
 
-    def bags(self, posts: Posts) -> Bags:
+    def sets(self, posts: Posts) -> TermSets:
         if len(self._lexicon) > self._words_read:
             self._read_new_words()
         bounds, codes = np.zeros(len(posts) + 1, np.int64), np.empty(len(posts.words) + 1, np.int32)
         _fill(posts.bounds, posts.words, self._codes, self._met_in, self._posts_read, bounds, codes)
         self._posts_read += len(posts)
-        return Bags(bounds, codes)
+        return TermSets(bounds, codes)
 
     def _read_new_words(self) -> None:
         lexicon, start = self._lexicon, self._words_read

@@ -12,17 +12,21 @@ from mumd.model.parts import Part
 from mumd.model.trends.pace import known
 from mumd.model.views import Event
 
-_BLOCK = 500  # heard posts
-_LEAST_SCORED = 100  # posts in a block, for its shares and fit to mean anything
-_MOST_BLOCKS = 256  # that a detector looks back over
-_LEAST_BLOCKS = 10  # before which ADWIN cannot tell anything, and need not be imported
-_CLOCK = 4  # blocks between two of ADWIN's checks
-# ADWIN's bound has a term of fixed size, so a signal's unit sets the least change that it notices soon.
-_SHARE_UNIT = 0.02  # of all posts
-_FIT_UNIT = 0.06  # standard deviations of a post's fit
-_UNKNOWN_UNIT = 0.015  # of all words
 
-Checkpoint = tuple[int, float, float]  # a signal's number, and its mean before and since
+class DriftParameters:
+    block = 500  # sampled posts
+    least_scored = 100  # posts in a block, for its shares and fit to mean anything
+    most_blocks = 256  # that a detector looks back over
+    least_blocks = 10  # before which ADWIN cannot tell anything, and need not be imported
+    check_every = 4  # blocks
+    # ADWIN's bound has a term of fixed size, so a signal's unit sets the least change that it notices soon.
+    share_unit = 0.02  # of all posts
+    fit_unit = 0.06  # standard deviations of a post's fit
+    unknown_unit = 0.015  # of all words
+
+
+_P = DriftParameters
+Change = tuple[int, float, float]  # a signal's number, and its mean before and since
 
 
 class Signals:
@@ -39,13 +43,13 @@ class Signals:
             history[block, : len(row)] = row
         return history
 
-    def add(self, values: Floats) -> Checkpoint | None:
+    def add(self, values: Floats) -> Change | None:
         """The largest change that these values confirm. After one, all the signals start afresh."""
         missing = len(self._rows[-1]) - len(values) if self._rows else 0
         self._rows.append(np.append(values, np.zeros(missing)) if missing > 0 else values)
-        if len(self._rows) == _MOST_BLOCKS:
-            self._rows, self._detectors = self._rows[_MOST_BLOCKS // 2 :], {}
-        if len(self._rows) < _LEAST_BLOCKS:
+        if len(self._rows) == _P.most_blocks:
+            self._rows, self._detectors = self._rows[_P.most_blocks // 2 :], {}
+        if len(self._rows) < _P.least_blocks:
             return None
         changes = [self._change(signal) for signal in self._update()]
         if changes:
@@ -59,7 +63,7 @@ class Signals:
         latest = (self._rows[-1] / self._unit).tolist()
         for signal, detector in self._detectors.items():
             detector.update(latest[signal])
-        if len(self._rows) % _CLOCK:
+        if len(self._rows) % _P.check_every:
             return []
         return [signal for signal, detector in self._detectors.items() if detector.drift_detected]
 
@@ -68,12 +72,12 @@ class Signals:
         from river.drift import ADWIN
 
         history = self.history / self._unit
-        for signal in np.flatnonzero(history[:_LEAST_BLOCKS].any(axis=0)).tolist():
-            self._detectors[signal] = detector = ADWIN(clock=_CLOCK)
+        for signal in np.flatnonzero(history[: _P.least_blocks].any(axis=0)).tolist():
+            self._detectors[signal] = detector = ADWIN(clock=_P.check_every)
             for value in history[:-1, signal].tolist():
                 detector.update(value)
 
-    def _change(self, signal: int) -> Checkpoint:
+    def _change(self, signal: int) -> Change:
         values = self.history[:, signal]
         sizes = np.arange(1, len(values))
         sums = np.cumsum(values - values.mean())[:-1]
@@ -81,24 +85,24 @@ class Signals:
         return signal, float(values[:split].mean()), float(values[split:].mean())
 
 
-class Drift:
+class DriftDetector:
     def __init__(self, part: Part | None = None) -> None:
         arrays = part.arrays if part else {}
         self._shares, self._fit, self._unknown = (
             Signals(unit, arrays.get(name, np.zeros((0, 0))))
-            for name, unit in (("shares", _SHARE_UNIT), ("fit", _FIT_UNIT), ("unknown", _UNKNOWN_UNIT))
+            for name, unit in (("shares", _P.share_unit), ("fit", _P.fit_unit), ("unknown", _P.unknown_unit))
         )
         self._waiting: Floats = arrays.get("waiting", np.zeros((5, 0)))  # the columns of less than a block
         self._spread: float = part.facts["spread"] if part else 0.0  # of a post's fit
 
     def watch(self, topics: Ints, fit: Floats, unknown: Ints, words: Ints, times: Floats) -> list[Event]:
         columns = np.concatenate([self._waiting, [topics, fit, unknown, words, times]], axis=1)
-        whole = columns.shape[1] // _BLOCK * _BLOCK
+        whole = columns.shape[1] // _P.block * _P.block
         self._waiting = columns[:, whole:].copy()
         return [
-            Event("drift", detail, topic, time=known(float(columns[-1, start + _BLOCK - 1])))
-            for start in range(0, whole, _BLOCK)
-            for detail, topic in self._judge(*columns[:-1, start : start + _BLOCK])
+            Event("drift", detail, topic, time=known(float(columns[-1, start + _P.block - 1])))
+            for start in range(0, whole, _P.block)
+            for detail, topic in self._judge(*columns[:-1, start : start + _P.block])
         ]
 
     def _judge(self, topics: Floats, fit: Floats, unknown: Floats, words: Floats) -> list[tuple[str, Any]]:
@@ -109,7 +113,7 @@ class Drift:
             alarms.append((f"Unknown words rose from {change[1]:.1%} to {change[2]:.1%} of all words.", None))
         scored = topics >= 0
         topics, fit = topics[scored], fit[scored]
-        if len(topics) < _LEAST_SCORED:
+        if len(topics) < _P.least_scored:
             return alarms
         self._spread = self._spread or float(fit.std())
         change = self._fit.add(np.array([fit.sum() / len(fit) / self._spread])) if self._spread else None

@@ -7,9 +7,10 @@ from mumd.arrays import Ints
 from mumd.model.parts import Part
 from mumd.model.sampling.rate_limit import RateLimit
 from mumd.model.scores import Scores
+from mumd.model.stories.format_1 import from_format_1
 from mumd.model.stories.story_model import StoryModel
 from mumd.model.text.lexicon import Lexicon, Posts
-from mumd.model.trends.drift import Drift
+from mumd.model.trends.drift import DriftDetector
 from mumd.model.trends.pace import Pace
 from mumd.model.trends.timeline import Volumes
 from mumd.model.trends.trending import Rises
@@ -22,7 +23,7 @@ class Tracker:
     """Nothing here is random: the same posts give the same result, whatever the seed."""
 
     def __init__(self, lexicon: Lexicon) -> None:
-        self._stories, self._volumes, self._drift = StoryModel(lexicon), Volumes(), Drift()
+        self._stories, self._volumes, self._drift = StoryModel(lexicon), Volumes(), DriftDetector()
         self._rate_limit, self._pace, self._topic_rises = RateLimit(), Pace(), Rises()
         self._listed: list[Story] | None = None
         self._events: list[Event] = []
@@ -33,18 +34,23 @@ class Tracker:
 
     def learn(self, posts: Posts, scores: Scores, now: float | None) -> Ints:
         """Each post's story, or NO_STORY."""
-        heard, moments, topics = (
-            self._rate_limit.hear(posts),
+        sampled, moments, topics = (
+            self._rate_limit.sample(posts),
             self._pace.read(posts.times),
             scores.topics[:, 0],
         )
-        outcome, self._listed = self._stories.learn(posts, heard, topics, moments), None
-        self._topic_rises.count(topics, heard, moments)
+        outcome, self._listed = self._stories.learn(posts, sampled, topics, moments), None
+        self._topic_rises.count(topics, sampled, moments)
         self._volumes.add(moments.times, topics, outcome.ids, outcome.merges)
         if self._volumes.is_full:
             self._volumes.settle(self._stories.registry.remembered())
-        signals = (topics[heard], scores.fit[heard], scores.unknown[heard], np.diff(posts.bounds)[heard])
-        for event in outcome.events + self._drift.watch(*signals, moments.times[heard]):
+        signals = (
+            topics[sampled],
+            scores.fit[sampled],
+            scores.unknown[sampled],
+            np.diff(posts.bounds)[sampled],
+        )
+        for event in outcome.events + self._drift.watch(*signals, moments.times[sampled]):
             self._events.append(event if event.time is not None else msgspec.structs.replace(event, time=now))
         return outcome.ids
 
@@ -76,7 +82,7 @@ class Tracker:
 
     def note_swap(self) -> None:
         """What the old embedding made of posts is no yardstick for the new one."""
-        self._drift = Drift()
+        self._drift = DriftDetector()
 
     def save(self) -> dict[str, Part]:
         self._volumes.settle(self._stories.registry.remembered())
@@ -93,10 +99,10 @@ class Tracker:
     def load(parts: dict[str, Part], lexicon: Lexicon, next_story: int) -> "Tracker":
         """New stories get ids from `next_story` up, even if the parts are older than that."""
         tracker = Tracker(lexicon)
-        tracker._stories.restore(parts["stories"])
+        tracker._stories.restore(from_format_1(parts["stories"]))
         tracker._stories.registry.next_id = max(next_story, tracker.next_story)
         tracker._volumes.restore(parts["timeline"])
-        tracker._drift = Drift(parts["drift"])
+        tracker._drift = DriftDetector(parts["drift"])
         tracker._topic_rises.restore("rises", parts["trending"].arrays)
         tracker._rate_limit.restore(parts["hearing"])
         tracker._pace.restore(parts["pace"])

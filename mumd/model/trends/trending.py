@@ -35,13 +35,13 @@ class Rises:
         )
         self._totals = np.zeros(2)  # of all posts: lately, and ever
 
-    def count(self, rows: Ints, heard: Mask, moments: Moments) -> Ints:
-        """Counts each heard post towards its row, if it has one. Returns the posts that began a trend."""
+    def count(self, rows: Ints, sampled: Mask, moments: Moments) -> Ints:
+        """Counts each sampled post towards its row, if it has one. Returns the posts that began a trend."""
         self.table = grown(self.table, int(rows.max(initial=0)) + 1)
         began = np.zeros(len(rows), np.bool_)
         for start in range(0, len(rows), _LONGEST_COUNT):
             some = slice(start, start + _LONGEST_COUNT)
-            posts = (rows[some].astype(np.int64), heard[some], moments.ticks[some], moments.times[some])
+            posts = (rows[some].astype(np.int64), sampled[some], moments.ticks[some], moments.times[some])
             _count(self.table, self._totals, *posts, began[some])
         return np.flatnonzero(began)
 
@@ -83,15 +83,15 @@ def _rise(lately: float, ever: float, all_lately: float, all_ever: float) -> flo
 
 @kernel
 def _count(
-    table: Records, totals: Floats, rows: Ints, heard: Mask, ticks: Floats, times: Floats, began: Mask
+    table: Records, totals: Floats, rows: Ints, sampled: Mask, ticks: Floats, times: Floats, began: Mask
 ) -> None:
     new, lasting = 1.0, 1.0  # a post's weight in either count: it grows, in place of all the others decaying
     for post in range(len(rows)):
         new *= 1 + np.log(2) * ticks[post]
         lasting *= 1 + np.log(2) * ticks[post] / _PAST
-        totals[0] += new * heard[post]
-        totals[1] += lasting * heard[post]
-        if heard[post] and rows[post] >= 0:
+        totals[0] += new * sampled[post]
+        totals[1] += lasting * sampled[post]
+        if sampled[post] and rows[post] >= 0:
             entry = table[rows[post]]
             entry["lately"] += new
             entry["ever"] += lasting

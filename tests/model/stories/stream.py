@@ -1,4 +1,4 @@
-"""Synthetic posts, and a stand-in for the loop that feeds them to Currents."""
+"""Synthetic posts, and a stand-in for the loop that feeds them to the tracker."""
 
 from dataclasses import dataclass, replace
 
@@ -74,8 +74,8 @@ class Follower:
     def read(self, stream):
         authors = keys_of(pl.Series(stream.users).cast(pl.String))
         posts = self.lexicon.read(tokenise(stream.texts.tolist()), authors, stream.times)
-        weights, vectors = np.ones((len(stream), 1), np.float32), np.zeros((len(stream), 2), np.float32)
-        return posts, Scores(stream.topics[:, None], weights, vectors, stream.fit, stream.unknown)
+        weights, waits = np.ones((len(stream), 1), np.float32), np.zeros(len(stream), np.bool_)
+        return posts, Scores(stream.topics[:, None], weights, stream.fit, stream.unknown, waits)
 
     def learn(self, stream, batch=1000):
         posts, scores = self.read(stream)
@@ -90,7 +90,7 @@ class Follower:
     def story(self, story_id):
         return next(story for story in self.tracker.stories() if story.id == story_id)
 
-    def heard_of(self, kind):
+    def events_of(self, kind):
         return [event for event in self.events if event.kind == kind]
 
     def views(self):

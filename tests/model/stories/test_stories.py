@@ -86,7 +86,7 @@ def test_a_stream_of_few_authors_has_stories_and_trends():
     follower, stories = follow(stream)
     story = commonest(stories[rows])
     assert np.mean(stories[rows] == story) > 0.95
-    assert story in [event.story for event in follower.heard_of("trending")]
+    assert story in [event.story for event in follower.events_of("trending")]
 
 
 def test_fifty_thousand_retweets_make_no_story_and_wash_none_away():

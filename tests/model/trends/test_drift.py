@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mumd.model.trends.drift import Drift
+from mumd.model.trends.drift import DriftDetector
 from tests.model.stories.stream import chatter, follow
 
 POSTS, CHANGE = 60_000, 40_000
@@ -37,30 +37,30 @@ def add_unknown_words(columns):
 def test_each_kind_of_drift_raises_one_alarm_soon(change, words):
     columns = signals()
     change(columns)
-    (alarm,) = Drift().watch(**columns)
+    (alarm,) = DriftDetector().watch(**columns)
     assert words in alarm.detail
     assert CHANGE < alarm.time < CHANGE + 10_000
 
 
 def test_a_million_posts_without_drift_raise_no_alarm():
-    assert Drift().watch(**signals(1_000_000)) == []
+    assert DriftDetector().watch(**signals(1_000_000)) == []
 
 
 def test_a_better_fit_and_fewer_unknown_words_are_no_alarm():
     columns = signals()
     columns["fit"][CHANGE:] += 4
     columns["unknown"][:CHANGE] += 2
-    assert Drift().watch(**columns) == []
+    assert DriftDetector().watch(**columns) == []
 
 
 def test_saving_changes_no_alarm():
     columns = signals()
     move_shares(columns)
-    drift, alarms = Drift(), []
+    drift, alarms = DriftDetector(), []
     for start in range(0, POSTS, 3333):
         alarms += drift.watch(**{name: column[start : start + 3333] for name, column in columns.items()})
-        drift = Drift(drift.save())
-    assert alarms == Drift().watch(**columns) != []
+        drift = DriftDetector(drift.save())
+    assert alarms == DriftDetector().watch(**columns) != []
 
 
 @pytest.mark.parametrize("swapped", [False, True])
@@ -71,4 +71,4 @@ def test_a_new_embedding_is_not_judged_by_the_fit_of_the_old(swapped):
     if swapped:
         follower.tracker.note_swap()
     follower.learn(stream[15_000:])
-    assert len(follower.heard_of("drift")) == (0 if swapped else 1)
+    assert len(follower.events_of("drift")) == (0 if swapped else 1)

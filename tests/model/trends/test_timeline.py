@@ -45,7 +45,7 @@ def test_stray_and_missing_dates_are_left_out():
     timeline, story = follower.tracker.timeline(), follower.story(commonest(stories))
     assert (timeline.period, timeline.undated) == (HOUR / 4, len(strays))
     times = [time for series in timeline.series for time in series.times]
-    times += [story.started, story.latest, story.peaked, follower.heard_of("trending")[0].time]
+    times += [story.started, story.latest, story.peaked, follower.events_of("trending")[0].time]
     assert START - HOUR < min(times) < max(times) < START + 5 * DAY
 
 

@@ -14,7 +14,7 @@ def test_a_new_story_trends_at_any_pace_and_a_steady_one_does_not(gap):
     assert (second.kind, second.id, second.label) == ("topic", 3, "topic 3")
     assert first.posts > 10 * first.expected
     assert commonest(stories[steady]) not in [trend.id for trend in rest if trend.kind == "story"]
-    assert [event.story for event in follower.heard_of("trending")] == [first.id]
+    assert [event.story for event in follower.events_of("trending")] == [first.id]
 
 
 @pytest.mark.parametrize("batch", [50, 10_000])
@@ -22,7 +22,7 @@ def test_the_event_bears_the_time_at_which_the_story_rose(batch):
     stream = chatter(10_000)
     rows = stream.plant(FLOOD, 6000, 6600, 0.2)
     follower, _ = follow(stream, batch)
-    (event,) = follower.heard_of("trending")
+    (event,) = follower.events_of("trending")
     assert stream.times[rows[5]] < event.time < stream.times[rows[25]]
     assert sum(word in event.detail for word in FLOOD) >= 4
 
@@ -34,7 +34,7 @@ def test_a_trend_passes_and_can_return():
     follower, stories = follow(stream[:15_000])
     assert all(trend.rise < 10 for trend in follower.tracker.trending(LABELS))
     follower.learn(stream[15_000:])
-    assert [event.story for event in follower.heard_of("trending")] == [commonest(stories)] * 2
+    assert [event.story for event in follower.events_of("trending")] == [commonest(stories)] * 2
 
 
 def test_nothing_trends_in_a_shuffled_archive():
