@@ -9,14 +9,25 @@ from pydantic import Field, SecretStr, field_validator
 from mumd.errors import MumdError
 from mumd.settings.base import Settings
 
+CLUSTER_SHARDS = 12  # divides evenly among 2, 3, 4, 6 or 12 primaries
+_SCHEMES = ("redis://", "rediss://", "unix://", "redis+sentinel://", "rediss+sentinel://")
+
 
 class StateSettings(Settings):
     state: Path = Field(Path("mumd-state"), description="The folder of the embedded server's data.")
     redis: SecretStr | None = Field(
-        None, description="The URL of a Redis or Valkey server, to use instead of the embedded one."
+        None,
+        description="The URL of a Redis or Valkey server or of any node of a cluster, or "
+        "redis+sentinel://HOST:PORT,HOST:PORT/NAME, to use instead of the embedded server.",
     )
     namespace: str = Field(
         "mumd", pattern=r"^[A-Za-z0-9_.-]{1,64}$", description="The prefix of every Redis key."
+    )
+    shards: int | None = Field(
+        None,
+        ge=1,
+        le=256,
+        description=f"The shards of a new state. By default, {CLUSTER_SHARDS} on a cluster and 1 elsewhere.",
     )
 
     @classmethod
@@ -32,6 +43,6 @@ class StateSettings(Settings):
     @field_validator("redis")
     @classmethod
     def _is_a_url(cls, url: SecretStr | None) -> SecretStr | None:
-        if url and not url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
-            raise ValueError("it must start with redis://, rediss:// or unix://")
+        if url and not url.get_secret_value().startswith(_SCHEMES):
+            raise ValueError("it must start with redis://, rediss://, unix:// or redis+sentinel://")
         return url

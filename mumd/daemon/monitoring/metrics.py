@@ -10,7 +10,7 @@ class Metrics:
     """Counts are this process's, since it started. Times are from time.monotonic()."""
 
     beat: float = field(default_factory=time.monotonic)  # the loop's latest turn, busy, idle or backing off
-    training: bool = False  # the loop is waiting for word2vec, so it has an excuse for not turning
+    training: bool = False  # the loop is waiting for word2vec, so it is not expected to turn
     connected: bool = False  # Redis and the source both answer
     learner: bool = False
     model_born: float | None = None  # when the embedding was trained, in seconds since 1970

@@ -1,4 +1,4 @@
-"""The loop's vitals as Prometheus metrics, read at the moment of the scrape."""
+"""The loop's metrics for Prometheus, read at the moment of the scrape."""
 
 import time
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ class _MetricsCollector:
     def collect(self) -> Iterator[Metric]:
         metrics = self._metrics
         yield from _counters(metrics)
-        yield from _tallies(metrics)
+        yield from _labelled_counters(metrics)
         yield from _gauges(metrics)
         yield SummaryMetricFamily(
             "mumd_commit_seconds", "Time spent in commits.", metrics.commits, metrics.commit_seconds
@@ -41,7 +41,7 @@ def _counters(metrics: Metrics) -> Iterator[Metric]:
         yield CounterMetricFamily(f"mumd_{name}", meaning, value)
 
 
-def _tallies(metrics: Metrics) -> Iterator[Metric]:
+def _labelled_counters(metrics: Metrics) -> Iterator[Metric]:
     for name, meaning, label, counts in [
         ("posts_skipped", "Records left out of the profiles.", "reason", metrics.skipped),
         ("notices", "Deletions, accepted gaps and other notices.", "kind", metrics.notices),

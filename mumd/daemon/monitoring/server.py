@@ -1,4 +1,4 @@
-"""Serves /healthz, /readyz and /metrics from the loop's vitals."""
+"""Serves /healthz, /readyz and /metrics."""
 
 import errno
 import socket

@@ -1,6 +1,6 @@
-"""Keeps a large part of the model in pieces, so that neither storing nor reading it holds Redis for long.
+"""Keeps a large part of the model in chunks, so that neither storing nor reading it holds Redis for long.
 
-The first piece is under the part's name. The meta hash lists the fields of any others.
+The first chunk is under the part's name. The meta hash lists the fields of any others.
 """
 
 import secrets
@@ -10,21 +10,21 @@ from mumd.state.redis.client import Store
 from mumd.state.redis.meta import Meta
 from mumd.state.redis.transaction import Transaction
 
-PIECE_BYTES = 2 << 20
+CHUNK_BYTES = 2 << 20
 
 
 def store_part(change: Transaction, name: str, packed: bytes) -> None:
-    """The later pieces go ahead under fresh names, and count for nothing unless the transaction commits."""
+    """The later chunks go ahead under fresh names, and count for nothing unless the transaction commits."""
     key, token = change.keys.model, secrets.token_hex(6)
-    later = {f"{name}/{token}/{start}": start for start in range(PIECE_BYTES, len(packed), PIECE_BYTES)}
+    later = {f"{name}/{token}/{start}": start for start in range(CHUNK_BYTES, len(packed), CHUNK_BYTES)}
     if later or _later_fields(change.meta, name):
         # Also those that a writer left behind when it died.
         outdated = [field for field in change.read("HKEYS", key) if field.startswith(f"{name}/".encode())]
         change.write_each("HDEL", key, outdated)
         change.set(f"pieces:{name}", " ".join(later))
     for field, start in later.items():
-        change.store.one("HSET", key, field, packed[start : start + PIECE_BYTES])
-    change.write("HSET", key, name, packed[:PIECE_BYTES])
+        change.connection.ask(("HSET", key, field, packed[start : start + CHUNK_BYTES]))
+    change.write("HSET", key, name, packed[:CHUNK_BYTES])
 
 
 def whole_part(store: Store, meta: Meta, name: str, first: bytes) -> bytes | None:
@@ -34,7 +34,7 @@ def whole_part(store: Store, meta: Meta, name: str, first: bytes) -> bytes | Non
     if None not in later:
         return b"".join([first, *later])
     if _later_fields(Meta.read(store), name) == fields:
-        raise MumdError(f"{store.name} has lost a piece of the model: restore a snapshot.")
+        raise MumdError(f"{store.name} has lost a chunk of the model: restore a snapshot.")
     return None
 
 

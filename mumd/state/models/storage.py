@@ -74,7 +74,7 @@ def read_part(store: Store, name: str) -> Part | None:
 
 
 def _read_parts(store: Store, names: set[str]) -> StoredModel:
-    """Starts again if a part is replaced between two of its pieces."""
+    """Starts again if a part is replaced between two of its chunks."""
     while True:
         reply, register, *values = store.ask(
             ("MULTI",),

@@ -1,30 +1,30 @@
-"""The connection to one namespace, and the translation of Redis's faults into mumd's."""
+"""A namespace and its shards: routes commands to them, and follows slots that move."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import copy
+import itertools
+import time
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any, Self
 
-import hiredis
-import redis
+import numpy as np
 from redis import exceptions
-from redis.backoff import NoBackoff
-from redis.retry import Retry
+from redis.crc import key_slot
 
-from mumd.errors import MumdError, Unavailable
-from mumd.settings.state import StateSettings
+from mumd.arrays import Ints
+from mumd.errors import MumdError
+from mumd.settings.state import CLUSTER_SHARDS, StateSettings
+from mumd.state.redis.connection import Command as Command
+from mumd.state.redis.connection import Connection as Connection
+from mumd.state.redis.connection import Redirected, Value, checked, exchange, is_redirected, translating
+from mumd.state.redis.deployment import Deployment, EmbeddedDeployment, deployment_at
 from mumd.state.redis.embedded import LOG_FOLDER, EmbeddedServer
-from mumd.state.redis.keys import Layout
-
-Command = Sequence[str | bytes | int | float]
+from mumd.state.redis.keys import Key, Layout, shard_prefixes
 
 STEP = 2000  # items in one call: a few milliseconds of the server's time
-_CONNECTION: dict[str, Any] = {
-    "protocol": 2,
-    "socket_timeout": 10,
-    "socket_connect_timeout": 5,
-    "retry": Retry(NoBackoff(), 0),  # sending a write again could apply it twice
-    "max_connections": 1000,
-}
+SLOT_MOVE_SECONDS = 20.0  # how long a command waits for its slot to arrive
 
 
 def as_dict(reply: Sequence[bytes]) -> dict[bytes, bytes]:
@@ -38,34 +38,99 @@ def in_turn(fields: Sequence[Any], values: Sequence[Any]) -> list[Any]:
     return both
 
 
-def field_reads(key: str, fields: Sequence[str | bytes | int | float]) -> list[Command]:
+def field_reads(key: str, fields: Sequence[Value]) -> list[Command]:
     """HMGET in steps, between which the server answers others."""
     return [("HMGET", key, *fields[at : at + STEP]) for at in range(0, len(fields), STEP)]
 
 
-class Store:
-    def __init__(self, settings: StateSettings, create: bool = False) -> None:
-        self.keys, self.folder = Layout(settings.namespace), settings.state
-        self.server: EmbeddedServer | None = None
-        if settings.redis:
+class Shard:
+    """The keys under one prefix. They share a slot, so one transaction can change them all."""
+
+    def __init__(self, store: "Store", number: int, prefix: str) -> None:
+        self.store, self.number, self.name = store, number, store.name
+        self.keys, self.slot = Layout(store.namespace, prefix), key_slot(prefix.encode())
+
+    def connection(self) -> AbstractContextManager[Connection]:
+        return self.store.deployment.connection(self.slot)
+
+    def ask(self, *commands: Command) -> list[Any]:
+        """Send commands in one round trip, and return their raw replies. A MULTI must be sent alone."""
+        with self.connection() as connection:
+            return self.resolved(commands, exchange({connection: commands})[0])
+
+    def one(self, *command: Value) -> Any:
+        return self.ask(command)[0]
+
+    def resolved(self, commands: Sequence[Command], replies: list[Any]) -> list[Any]:
+        """The replies, once the commands that a cluster redirected have been sent to the right node."""
+        deadline = None
+        while is_redirected(replies) and time.monotonic() < (deadline or np.inf):
+            if deadline:
+                time.sleep(0.02)
+            deadline = deadline or time.monotonic() + SLOT_MOVE_SECONDS
+            self.store.deployment.invalidate()
+            with self.connection() as connection:
+                if any(command[0] == "MULTI" for command in commands):  # none of it was run
+                    replies = exchange({connection: commands})[0]
+                else:
+                    pairs = zip(commands, replies, strict=True)
+                    replies = [self._follow(connection, command, reply) for command, reply in pairs]
+        return checked(replies, self.name)
+
+    def _follow(self, owner: Connection, command: Command, reply: Any) -> Any:
+        if type(reply) is exceptions.AskError and reply.node_addr in self.store.deployment.primaries():
+            with self.store.deployment.connection(reply.node_addr) as importer:
+                return exchange({importer: [("ASKING",), command]})[0][1]
+        return exchange({owner: [command]})[0][0] if is_redirected([reply]) else reply
+
+    def scan(self, key: str, command: str = "HSCAN", count: int = STEP) -> Iterator[list[bytes]]:
+        """The pages of a hash or set. Redis repeats an entry only if the key shrinks meanwhile.
+
+        A cursor means nothing to another server, so the scan starts again when the key has moved, and
+        leaves out what it has already given.
+        """
+        width, given, deadline = 1 if command == "SSCAN" else 2, [np.empty(0, np.int64)], None
+        while True:
+            cursor, earlier = None, np.sort(np.concatenate(given))
             try:
-                self._pool = redis.ConnectionPool.from_url(settings.redis.get_secret_value(), **_CONNECTION)
-            except ValueError:
-                raise MumdError("Bad setting --redis: it is not a valid URL.") from None
-            address = self._pool.connection_kwargs
-            place = address.get("path") or f"{address.get('host', 'localhost')}:{address.get('port', 6379)}"
-            self.name = f"Redis at {place}"
-            return
-        if not create and not (settings.state / LOG_FOLDER).is_dir():
+                with self.connection() as connection:
+                    while cursor != b"0":
+                        cursor, page = connection.ask((command, key, cursor or 0, "COUNT", count))[0]
+                        given.append(np.fromiter(map(hash, page[::width]), np.int64))
+                        if len(earlier):
+                            is_new = earlier.take(earlier.searchsorted(given[-1]), mode="clip") != given[-1]
+                            page = list(itertools.compress(page, is_new.repeat(width)))
+                        if page:
+                            yield page
+                return
+            except Redirected:
+                deadline = time.monotonic() + SLOT_MOVE_SECONDS if cursor or not deadline else deadline
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.02)
+
+
+class Store:
+    """`keys`, `ask`, `one` and `scan` are those of the home shard, which also holds the model and views."""
+
+    def __init__(self, settings: StateSettings, create: bool = False) -> None:
+        self.namespace, self.folder, self.wanted_shards = settings.namespace, settings.state, settings.shards
+        self.server: EmbeddedServer | None = None
+        self._shards: list[Shard] = []
+        self._is_found = False
+        self.deployment: Deployment
+        if settings.redis:
+            self.deployment = deployment_at(settings.redis.get_secret_value())
+        elif create or (settings.state / LOG_FOLDER).is_dir():
+            self.server = EmbeddedServer(settings.state)
+            self.deployment = EmbeddedDeployment(self.server, f"the embedded server in {settings.state}")
+            self.server.start()
+        else:
             raise MumdError(
                 f"There is no state in {settings.state}: replay a file, or give --state or --redis."
             )
-        self.name = f"the embedded server in {settings.state}"
-        self.server = EmbeddedServer(settings.state)
-        self._pool = redis.ConnectionPool(
-            connection_class=redis.UnixDomainSocketConnection, path=str(self.server.socket), **_CONNECTION
-        )
-        self.server.start()
+        self.name = self.deployment.name
+        self.directory = Shard(self, 0, f"{self.namespace}:shards")  # its one key lists the shards' prefixes
 
     def __enter__(self) -> Self:
         return self
@@ -74,80 +139,104 @@ class Store:
         self.close()
 
     def close(self) -> None:
-        self._pool.disconnect()
+        self.deployment.close()
         if self.server:
             self.server.close()
             self.server = None
 
-    @contextmanager
-    def line(self) -> Iterator["Connection"]:
-        """A connection of one's own. After any fault it is closed, which also ends a WATCH."""
-        with self.translating():
-            connection = self._pool.get_connection()
-        try:
-            yield Connection(self, connection)
-        except BaseException:
-            connection.disconnect()
-            raise
-        finally:
-            self._pool.release(connection)
+    @property
+    def shards(self) -> list[Shard]:
+        """Until the namespace exists, those that it would be made with."""
+        if not self._is_found:
+            prefixes = self.stored_prefixes()
+            self._use(prefixes or self._prefixes() or self.new_prefixes(self.wanted_shards))
+            self._is_found = bool(prefixes)
+        return self._shards
+
+    def stored_prefixes(self) -> list[str]:
+        if listed := self.directory.one("GET", self.directory.keys.prefix):
+            return list(listed.decode().split())
+        plain = Layout(self.namespace)
+        return (
+            [plain.prefix]
+            if not self.deployment.is_cluster and self.directory.one("EXISTS", plain.meta)
+            else []
+        )
+
+    def new_prefixes(self, count: int | None) -> list[str]:
+        if self.deployment.is_cluster or (count or 1) > 1:
+            return shard_prefixes(self.namespace, count or CLUSTER_SHARDS)
+        return [Layout(self.namespace).prefix]
+
+    def forget_shards(self) -> None:
+        """Look them up again, since the namespace may have been replaced."""
+        self._is_found = False
+
+    def under(self, prefixes: Sequence[str]) -> "Store":
+        """A view of other keys through the same connections. It is not to be closed."""
+        view = copy.copy(self)
+        view.stored_prefixes = lambda: list(prefixes)  # type: ignore[method-assign]
+        view.server, view._shards, view._is_found = None, [], False
+        return view
+
+    def _prefixes(self) -> list[str]:
+        return [shard.keys.prefix for shard in self._shards]
+
+    def _use(self, prefixes: list[str]) -> None:
+        if prefixes != self._prefixes():
+            self._shards = [Shard(self, number, prefix) for number, prefix in enumerate(prefixes)]
+
+    @property
+    def home(self) -> Shard:
+        return self.shards[0]
+
+    @property
+    def keys(self) -> Layout:
+        return self.home.keys
 
     def ask(self, *commands: Command) -> list[Any]:
-        """Send commands in one round trip, and return their raw replies."""
-        with self.line() as line:
-            return line.ask(*commands)
+        return self.home.ask(*commands)
 
-    def one(self, *command: str | bytes | int | float) -> Any:
-        return self.ask(command)[0]
+    def one(self, *command: Value) -> Any:
+        return self.home.ask(command)[0]
 
     def scan(self, key: str, command: str = "HSCAN", count: int = STEP) -> Iterator[list[bytes]]:
-        """The pages of a hash or set. Redis repeats an entry only if the key shrinks meanwhile."""
-        cursor = None
-        while cursor != b"0":
-            cursor, page = self.one(command, key, cursor or 0, "COUNT", count)
-            if page:
-                yield page
+        return self.home.scan(key, command, count)
 
-    @contextmanager
-    def translating(self) -> Iterator[None]:
-        name = self.name[0].upper() + self.name[1:]
-        try:
-            yield
-        except (exceptions.AuthenticationError, exceptions.NoPermissionError) as error:
-            raise MumdError(f"{name} refused our user or password: {_sentence(error)}") from None
-        except exceptions.OutOfMemoryError:
-            raise Unavailable(f"{name} is out of memory: raise its maxmemory, then carry on.") from None
-        except (exceptions.ConnectionError, exceptions.TimeoutError) as error:
-            raise Unavailable(f"Cannot reach {self.name}: {_sentence(error)}") from None
-        except exceptions.RedisError as error:
-            passing = isinstance(error, exceptions.ReadOnlyError) or str(error).startswith(_PASSING)
-            raise (Unavailable if passing else MumdError)(f"{name} refused: {_sentence(error)}") from None
+    def shard_of(self, owners: Sequence[bytes]) -> Ints:
+        """The shard's number for each user id, or other field."""
+        if (count := len(self.shards)) == 1:
+            return np.zeros(len(owners), np.int64)
+        return np.fromiter(map(zlib.crc32, owners), np.int64, len(owners)) % count
 
+    def ask_each(self, requests: Mapping[Shard, Sequence[Command]]) -> dict[Shard, list[Any]]:
+        """One round trip to each primary, all at once."""
+        by_node: defaultdict[object, list[Shard]] = defaultdict(list)
+        with translating(self.name):
+            for shard in requests:
+                by_node[self.deployment.pool_of(shard.slot)].append(shard)
+        with ExitStack() as stack:
+            joined = {
+                stack.enter_context(shards[0].connection()): [c for shard in shards for c in requests[shard]]
+                for shards in by_node.values()
+            }
+            replies = itertools.chain.from_iterable(exchange(joined))
+            shards = itertools.chain.from_iterable(by_node.values())
+            cut = {shard: list(itertools.islice(replies, len(requests[shard]))) for shard in shards}
+            return {shard: shard.resolved(commands, cut[shard]) for shard, commands in requests.items()}
 
-_PASSING = ("MISCONF", "BUSY", "MASTERDOWN", "NOREPLICAS", "Transaction discarded")
+    def ask_all(self, commands: Callable[[Layout], Sequence[Command]]) -> list[list[Any]]:
+        return list(self.ask_each({shard: commands(shard.keys) for shard in self.shards}).values())
 
-
-def _sentence(error: Exception) -> str:
-    # Redis echoes the arguments of a command that it does not know.
-    return str(error).split(", with args")[0].rstrip(". ") + "."
-
-
-def _packed(command: Command) -> bytes:
-    """redis-py's own packing first passes each argument through Python."""
-    packed: bytes = hiredis.pack_command(tuple(command))  # type: ignore[arg-type]  # the stub allows only one
-    return packed
-
-
-class Connection:
-    def __init__(self, store: Store, connection: redis.connection.AbstractConnection) -> None:
-        self._store, self._connection = store, connection
-
-    def ask(self, *commands: Command) -> list[Any]:
-        connection = self._connection
-        with self._store.translating():
-            # One send, since each one gives up the GIL and must queue for it again.
-            connection.send_packed_command([b"".join(map(_packed, commands))])
-            return [connection.read_response() for _ in commands]
-
-    def hang_up(self) -> None:
-        self._connection.disconnect()
+    def read_fields(self, key: Key, fields: Sequence[bytes]) -> list[bytes | None]:
+        """Each field of a hash, from the shard that owns it."""
+        shards, numbers = self.shards, self.shard_of(fields)
+        order, ends = np.argsort(numbers, kind="stable"), np.bincount(numbers).cumsum().tolist()
+        ordered = [fields[row] for row in order.tolist()]
+        requests = {
+            shard: field_reads(shard.keys[key], ordered[start:end])
+            for shard, start, end in zip(shards, [0, *ends], ends, strict=False)
+            if start < end
+        }
+        values = [value for pages in self.ask_each(requests).values() for page in pages for value in page]
+        return [values[row] for row in np.argsort(order).tolist()]

@@ -1,39 +1,122 @@
-"""The Redis layout, format 1. docs/layout.md describes it for other languages."""
+"""The names of a namespace's keys, and which shard holds what. docs/layout.md describes them for readers."""
+
+import enum
+import functools
+import importlib
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Literal
+
+from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
 FORMAT = 1
 DAY = 86_400
 
 
+class Placement(enum.Enum):
+    HOME = enum.auto()  # on the first shard alone
+    BY_OWNER = enum.auto()  # each entry is on the shard of its owner
+    EVERY = enum.auto()  # each shard has a copy
+    ANY = enum.auto()  # each shard has a part, and readers add the parts up
+
+
+def first_present(values: Sequence[bytes | None]) -> bytes | None:
+    return next((value for value in values if value is not None), None)
+
+
+@dataclass(frozen=True)
+class Key:
+    """A persistent key. A package of `state` declares its own in a module named `keys`.
+
+    `owner` and `merge` are used when a backup is restored into another number of shards.
+    """
+
+    name: str
+    kind: Literal["hash", "set", "zset", "list", "stream"]
+    placement: Placement = Placement.HOME
+    owner: Callable[[bytes, bytes], bytes] = lambda field, value: field  # a member is its own field
+    merge: Callable[[list[bytes | None]], bytes | None] = first_present  # one field's value on each shard
+
+
+META = Key("meta", "hash", Placement.EVERY)
+PROFILES = Key("profiles", "hash", Placement.BY_OWNER)
+HANDLES = Key("handles", "hash", Placement.BY_OWNER)
+REGULARS = Key("regulars", "zset", Placement.BY_OWNER)
+POSITIONS = Key("positions", "hash", Placement.EVERY)
+SEEN = Key("seen", "list")
+WAITING = Key("waiting", "hash")
+SAMPLE = Key("sample", "hash")
+REJECTS = Key("rejects", "list")
+MODEL = Key("model", "hash")
+TOPICS = Key("topics", "hash", Placement.EVERY)
+NAMES = Key("names", "hash")
+VIEWS = Key("views", "hash")
+EXAMPLES = Key("examples", "hash")
+EVENTS = Key("events", "stream")
+TOMBSTONES = Key("tombstones", "set", Placement.EVERY)
+UNSWEPT = Key("unswept", "set")
+
+
+def modules_named(name: str) -> list[ModuleType]:
+    """The module of that name in each package of `state` that has one."""
+    packages = sorted(path.parent.name for path in Path(__file__).parent.parent.glob(f"*/{name}.py"))
+    return [importlib.import_module(f"mumd.state.{package}.{name}") for package in packages]
+
+
+@functools.cache
+def declared_keys() -> dict[str, Key]:
+    modules = sorted(modules_named("keys"), key=lambda module: module.__name__ != __name__)
+    return {key.name: key for module in modules for key in vars(module).values() if isinstance(key, Key)}
+
+
+def shard_prefixes(namespace: str, count: int) -> list[str]:
+    """Hash tags whose slots are evenly spaced, so that a balanced cluster gets balanced shards."""
+    tags: dict[int, str] = {}
+    for tag in (f"{count}.{number}" for number in itertools.count()):
+        shard, quarter = divmod(key_slot(tag.encode()) * 4 * count // REDIS_CLUSTER_HASH_SLOTS, 4)
+        if quarter in (1, 2):
+            tags.setdefault(shard, tag)
+        if len(tags) == count:
+            break
+    return [f"{namespace}:{{{tags[shard]}}}:" for shard in range(count)]
+
+
 class Layout:
-    """The keys of one namespace."""
+    """The keys of one shard."""
 
-    def __init__(self, namespace: str) -> None:
+    def __init__(self, namespace: str, prefix: str | None = None) -> None:
         self.namespace = namespace
-        self.types: dict[str, str] = {}  # of the lasting keys
-        self.meta = self._key("meta", "hash")  # identity and counters; every transaction changes it
-        self.profiles = self._key("profiles", "hash")  # user id -> packed sums
-        self.handles = self._key("handles", "hash")  # lower-case name -> user id
-        self.regulars = self._key("regulars", "zset")  # the sample on which groups are fitted
-        self.positions = self._key("positions", "hash")
-        self.seen = self._key("seen", "list")  # keys of recent post ids, a chunk for each commit
-        self.waiting = self._key("waiting", "hash")  # posts held for the first model
-        self.sample = self._key("sample", "hash")  # posts held for retraining
-        self.rejects = self._key("rejects", "list")
-        self.model = self._key("model", "hash")  # part name -> arrays
-        self.topics = self._key("topics", "hash")  # the register: id -> JSON
-        self.names = self._key("names", "hash")  # topic id -> the name that a user gave it
-        self.views = self._key("views", "hash")  # stories, trending, timeline, groups -> JSON
-        self.examples = self._key("examples", "hash")  # post id -> its story and author
-        self.events = self._key("events", "stream")
-        self.tombstones = self._key("tombstones", "set")
-        self.unswept = self._key("unswept", "set")  # forgotten users whose held text is still to clear
-        # These only coordinate the workers that are running.
-        self.lock = f"{namespace}:lock"
-        self.lease = f"{namespace}:lease"
-        self.lessons = f"{namespace}:lessons"  # other workers' posts, on their way to the learner
-        self.workers = f"{namespace}:workers"
+        self.prefix = prefix = prefix or f"{namespace}:"
+        self.meta = self[META]
+        self.profiles = self[PROFILES]
+        self.handles = self[HANDLES]
+        self.regulars = self[REGULARS]
+        self.positions = self[POSITIONS]
+        self.seen = self[SEEN]
+        self.waiting = self[WAITING]
+        self.sample = self[SAMPLE]
+        self.rejects = self[REJECTS]
+        self.model = self[MODEL]
+        self.topics = self[TOPICS]
+        self.names = self[NAMES]
+        self.views = self[VIEWS]
+        self.examples = self[EXAMPLES]
+        self.events = self[EVENTS]
+        self.tombstones = self[TOMBSTONES]
+        self.unswept = self[UNSWEPT]
+        # These expire. They only coordinate the workers that are running.
+        self.lock = prefix + "lock"
+        self.lease = prefix + "lease"
+        self.lessons = prefix + "lessons"  # other workers' posts, on their way to the learner
+        self.workers = prefix + "workers"
 
-    def _key(self, name: str, kind: str) -> str:
-        key = f"{self.namespace}:{name}"
-        self.types[key] = kind
-        return key
+    def __getitem__(self, key: Key) -> str:
+        return self.prefix + key.name
+
+    @functools.cached_property
+    def types(self) -> dict[str, str]:
+        """The Redis type of each persistent key."""
+        return {self[key]: key.kind for key in declared_keys().values()}

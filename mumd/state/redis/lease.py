@@ -14,9 +14,9 @@ from typing import Self
 import msgspec
 
 from mumd.errors import MumdError
-from mumd.query.replies import Worker
 from mumd.state.redis.client import Store, as_dict
 from mumd.state.redis.transaction import transaction
+from mumd.state.redis.worker import Worker as Worker
 
 LEASE_SECONDS = 8
 _BEAT_SECONDS = 2.0
@@ -36,19 +36,16 @@ class Presence:
         self._store, self._figures = store, figures
         self._leaving = threading.Event()
         self._resources = ExitStack()
-        self._heart = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
+        self._heartbeat = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
 
     def __enter__(self) -> Self:
-        self._line = self._resources.enter_context(self._store.line())
-        self._resources.callback(self._line.hang_up)
-        self._line.ask(("SUBSCRIBE", self._channel(self.id)))
-        self._heart.start()
+        self._heartbeat.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._leaving.set()
         self._resources.close()
-        self._heart.join(timeout=1)
+        self._heartbeat.join(timeout=1)
 
     def _channel(self, worker: str) -> str:
         return f"{self._store.keys.workers}:{worker}"
@@ -56,12 +53,20 @@ class Presence:
     def claim_lease(self) -> bool:
         if not self._is_vacant():
             return False
+        self._subscribe()
         with transaction(self._store) as change:
             won = self._is_vacant() and bool(change.meta)
             if won:
                 change.write("SET", change.keys.lease, self.id, "EX", LEASE_SECONDS)
                 change.set("learner", self.id)
         return won
+
+    def _subscribe(self) -> None:
+        """A node counts only its own subscribers, so this one is on the node that holds the lease now."""
+        self._resources.close()
+        connection = self._resources.enter_context(self._store.home.connection())
+        self._resources.callback(connection.disconnect)
+        connection.ask(("SUBSCRIBE", self._channel(self.id)))
 
     def _is_vacant(self) -> bool:
         holder = self._store.one("GET", self._store.keys.lease)

@@ -1,10 +1,10 @@
-"""A namespace's identity and counters."""
+"""A shard's identity and counters."""
 
 from collections import Counter
 from collections.abc import Sequence
 
 from mumd.errors import MumdError
-from mumd.state.redis.client import Store, as_dict
+from mumd.state.redis.client import Shard, Store, as_dict
 from mumd.state.redis.keys import FORMAT
 
 SALT_BYTES = 16
@@ -13,7 +13,7 @@ SALT_BYTES = 16
 class Meta:
     """The meta hash as read at one moment."""
 
-    def __init__(self, reply: Sequence[bytes], store: Store) -> None:
+    def __init__(self, reply: Sequence[bytes], store: Store | Shard) -> None:
         self.fields = {name.decode(): value for name, value in as_dict(reply).items()}
         if self.fields and self.fields.get("format") != b"%d" % FORMAT:
             found = self.text("format") or "unknown"
@@ -23,8 +23,18 @@ class Meta:
             )
 
     @classmethod
-    def read(cls, store: Store) -> "Meta":
-        return cls(store.one("HGETALL", store.keys.meta), store)
+    def read(cls, target: Store | Shard) -> "Meta":
+        shard = target.home if isinstance(target, Store) else target
+        if not (reply := shard.one("HGETALL", shard.keys.meta)):
+            shard.store.forget_shards()
+        return cls(reply, shard)
+
+    @classmethod
+    def read_all(cls, store: Store) -> list["Meta"]:
+        replies = store.ask_all(lambda keys: [("HGETALL", keys.meta)])
+        if not replies[0][0]:
+            store.forget_shards()
+        return [cls(reply, store) for [reply] in replies]
 
     def __bool__(self) -> bool:
         return bool(self.fields)

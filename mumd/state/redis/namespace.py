@@ -1,41 +1,72 @@
-"""Makes a server and a namespace ready to be written."""
+"""Makes the servers and a namespace ready to be written."""
 
 import secrets
 import uuid
+from functools import partial
 from importlib import resources
 
 import structlog
 
 from mumd.errors import MumdError
 from mumd.state.redis.client import Store
-from mumd.state.redis.keys import DAY, FORMAT
+from mumd.state.redis.connection import Connection, Forbidden, Value
+from mumd.state.redis.keys import DAY, FORMAT, Layout
 from mumd.state.redis.meta import SALT_BYTES, Meta
-from mumd.state.redis.transaction import transaction
+from mumd.state.redis.transaction import Transaction, transact
 
 DEFAULT_HALF_LIFE_DAYS = 30.0
 
 
 def prepare(store: Store, half_life_days: float | None = None) -> None:
-    """Check the server, create the namespace if it is new, and load the function that reads profiles."""
-    if store.server:
-        store.server.start()
-    _check_server(store)
-    with transaction(store) as change:
-        if not change.meta:
-            if change.read("EXISTS", *store.keys.types):
-                raise MumdError(
-                    f"The namespace {store.keys.namespace} has keys but has lost {store.keys.meta}: "
-                    "restore a full backup into another --namespace."
-                )
-            change.set("format", FORMAT)
-            change.set("uuid", str(uuid.uuid4()))
-            change.set("salts", secrets.token_bytes(SALT_BYTES))
-            change.set("half_life", (half_life_days or DEFAULT_HALF_LIFE_DAYS) * DAY)
-        elif half_life_days:
-            _check_half_life(change.meta, half_life_days)
-    store.one(
-        "FUNCTION", "LOAD", "REPLACE", resources.files(__package__).joinpath("profile.lua").read_bytes()
-    )
+    """Check the servers, create the namespace if it is new, and load the functions that read profiles."""
+    store.deployment.invalidate()
+    prepare_servers(store)
+    _claim_shards(store)
+    metas = Meta.read_all(store)
+    if not all(metas):
+        identity = _identity(next(filter(None, metas), None), half_life_days)
+        transact(store, partial(_create, identity), [store.home])
+        transact(store, partial(_create, _identity(Meta.read(store), half_life_days)))
+    if half_life_days:
+        _check_half_life(Meta.read(store), half_life_days)
+
+
+def _claim_shards(store: Store) -> None:
+    """The first worker to list the shards decides their number."""
+    store.forget_shards()
+    prefixes = [shard.keys.prefix for shard in store.shards]
+    if prefixes != [Layout(store.namespace).prefix] and not store.stored_prefixes():
+        store.directory.one("SET", store.directory.keys.prefix, " ".join(prefixes), "NX")
+        store.forget_shards()
+    if store.wanted_shards not in (None, count := len(store.shards)):
+        raise MumdError(
+            f"This state was made with --shards {count}: leave the setting out, or change it by restoring "
+            "a full backup."
+        )
+
+
+def _identity(existing: Meta | None, half_life_days: float | None) -> dict[str, Value]:
+    """The fields that all shards share."""
+    fresh: dict[str, Value] = {
+        "format": FORMAT,
+        "uuid": str(uuid.uuid4()),
+        "salts": secrets.token_bytes(SALT_BYTES),
+        "half_life": (half_life_days or DEFAULT_HALF_LIFE_DAYS) * DAY,
+    }
+    return {name: existing.fields[name] for name in fresh} if existing else fresh
+
+
+def _create(identity: dict[str, Value], changes: list[Transaction]) -> None:
+    for change in changes:
+        if change.meta:
+            continue
+        if change.read("EXISTS", *change.keys.types):
+            raise MumdError(
+                f"The namespace {change.keys.namespace} has keys but has lost {change.keys.meta}: "
+                "restore a full backup into another --namespace."
+            )
+        for name, value in identity.items():
+            change.set(name, value)
 
 
 def _check_half_life(meta: Meta, days: float) -> None:
@@ -47,21 +78,34 @@ def _check_half_life(meta: Meta, days: float) -> None:
         )
 
 
-def server_info(store: Store) -> dict[str, str]:
-    lines = store.one("INFO").decode(errors="replace").splitlines()
+def server_info(server: Store | Connection) -> dict[str, str]:
+    lines = server.ask(("INFO",))[0].decode(errors="replace").splitlines()
     return dict(line.split(":", 1) for line in lines if ":" in line)
 
 
-def _check_server(store: Store) -> None:
-    info = server_info(store)
+def prepare_servers(store: Store) -> None:
+    library = resources.files(__package__).joinpath("profile.lua").read_bytes()
+    warnings = {}
+    for primary in store.deployment.primaries():
+        with store.deployment.connection(primary) as connection:
+            _check_server(info := server_info(connection), store.name)
+            if info.get("aof_enabled") == "0":
+                warnings["redis_keeps_no_log"] = "set appendonly yes to survive its restart"
+            try:
+                connection.ask(("FUNCTION", "LOAD", "REPLACE", library))
+            except Forbidden:
+                warnings["read_functions_missing"] = (
+                    "the server forbids FUNCTION LOAD, so FCALL_RO cannot read profiles; all else works"
+                )
+    for event, advice in warnings.items():
+        structlog.get_logger().warning(event, advice=advice)
+
+
+def _check_server(info: dict[str, str], name: str) -> None:
     if int(info["redis_version"].split(".")[0]) < 7:
-        raise MumdError(f"{store.name} is version {info['redis_version']}, and mumd needs 7.0 or later.")
-    # The volatile policies evict only keys with an expiry, and nothing lasting has one.
+        raise MumdError(f"{name} is version {info['redis_version']}, and mumd needs 7.0 or later.")
+    # The volatile policies evict only keys with an expiry, and no persistent key has one.
     if (policy := info.get("maxmemory_policy", "")).startswith("allkeys"):
         raise MumdError(
-            f"{store.name} has maxmemory-policy {policy}, which would evict profiles: set it to noeviction."
-        )
-    if info.get("aof_enabled") == "0":
-        structlog.get_logger().warning(
-            "redis_keeps_no_log", advice="set appendonly yes to survive its restart"
+            f"{name} has maxmemory-policy {policy}, which would evict profiles: set it to noeviction."
         )

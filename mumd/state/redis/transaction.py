@@ -1,36 +1,59 @@
-"""The one way in which the state changes: lock, read, then write all or nothing.
+"""The one way in which a shard changes: lock, read, then write all or nothing.
 
-The lock only keeps writers from wasting each other's work. Safety comes from WATCH: every transaction
-changes the meta hash, so one whose lock ran out, and that was overtaken, is refused by Redis itself.
+A shard's lock only keeps writers from wasting each other's work. Safety comes from WATCH: every transaction
+changes the shard's meta hash, so Redis refuses one that was overtaken after its lock ran out.
 """
 
 import secrets
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, TypeVar
+
+from redis import exceptions
 
 from mumd.errors import MumdError, Refused, Unavailable
-from mumd.state.redis.client import Command, Connection, Store, field_reads, in_turn
+from mumd.state.redis.client import Shard, Store, field_reads, in_turn
+from mumd.state.redis.connection import (
+    Command,
+    Connection,
+    OutOfMemory,
+    Redirected,
+    checked,
+    exchange,
+    is_redirected,
+)
+from mumd.state.redis.connection import Value as Value
+from mumd.state.redis.keys import Placement, declared_keys
 from mumd.state.redis.meta import Meta
 
+T = TypeVar("T")
+
 LOCK_MS = 2000  # how long a killed worker can hold up the others
-_LOCK_PATIENCE = 20.0  # seconds; only a full backup holds the lock for long
-Value = str | bytes | int | float
+_PATIENCE_SECONDS = 20.0  # only a full backup or a slot move keeps a shard for long
+# A full Redis refuses MULTI, but runs a script that declares allow-oom. Each command follows its length.
+_WRITE_WHEN_FULL = """#!lua flags=allow-oom
+if (redis.call('HGET', KEYS[1], 'sequence') or '0') ~= ARGV[1] then return false end
+local at = 2
+while at <= #ARGV do
+  redis.call(unpack(ARGV, at + 1, at + ARGV[at]))
+  at = at + ARGV[at] + 1
+end
+return {}"""
 
 
 class Transaction:
-    def __init__(self, store: Store, line: Connection, meta: Meta) -> None:
-        self.store, self.keys, self.meta = store, store.keys, meta
-        self._line = line
+    def __init__(self, shard: Shard, connection: Connection, meta: Meta, is_full: bool) -> None:
+        self.shard, self.store, self.keys, self.meta = shard, shard.store, shard.keys, meta
+        self.connection, self._is_full = connection, is_full
         self._writes: list[Command] = []
         self._fields: dict[str, Value] = {}
 
     def read(self, *command: Value) -> Any:
-        return self._line.ask(command)[0]
+        return self.connection.ask(command)[0]
 
     def read_fields(self, key: str, fields: Sequence[Value]) -> list[bytes | None]:
-        return [value for page in self._line.ask(*field_reads(key, fields)) for value in page]
+        return [value for page in self.connection.ask(*field_reads(key, fields)) for value in page]
 
     def write(self, *command: Value) -> None:
         """Queue a command. Nothing is sent until the transaction ends without a fault."""
@@ -53,53 +76,153 @@ class Transaction:
             self._fields[field] = total
         return total
 
-    def execute(self) -> None:
+    def commands(self) -> list[Command]:
+        """All that was queued, as one atomic step. The last reply is nil if another writer came first."""
         if self._writes or self._fields:
             self.add("sequence")
             self.write_fields(self.keys.meta, self._fields)
-        replies = self._line.ask(("MULTI",), *self._writes, ("DEL", self.keys.lock), ("EXEC",))[-1]
-        if replies is None:
-            raise Refused("Another writer changed the state during a commit.")
-        for reply in replies:
-            if isinstance(reply, Exception):
-                raise MumdError(f"Redis applied only part of a commit ({reply}): restore a full backup.")
+        if not self._is_full:
+            return [("MULTI",), *self._writes, ("DEL", self.keys.lock), ("EXEC",)]
+        keys = list(dict.fromkeys([self.keys.meta, *(command[1] for command in self._writes)]))
+        words = [word for command in self._writes for word in (len(command), *command)]
+        return [
+            ("UNWATCH",),
+            ("EVAL", _WRITE_WHEN_FULL, len(keys), *keys, self.meta.count("sequence"), *words),
+        ]
 
 
-def lock(store: Store) -> bytes:
-    """Wait for the writers' lock, and return the token that unlocks it."""
-    token, deadline = secrets.token_hex(8).encode(), time.monotonic() + _LOCK_PATIENCE
-    while not store.one("SET", store.keys.lock, token, "NX", "PX", LOCK_MS):
-        if time.monotonic() > deadline:
-            raise Unavailable("Another writer, such as a full backup, is holding the state's lock.")
-        time.sleep(0.002)
-    return token
+def read_each(requests: Mapping[Transaction, Sequence[Command]]) -> dict[Transaction, list[Any]]:
+    """Read from several shards in one round trip."""
+    replies = exchange({change.connection: commands for change, commands in requests.items()})
+    return {change: checked(own, change.store.name) for change, own in zip(requests, replies, strict=True)}
+
+
+def transact(
+    store: Store,
+    body: Callable[[list[Transaction]], Sequence[T] | None],
+    shards: Sequence[Shard] | None = None,
+    when_full: bool = False,
+) -> dict[int, T]:
+    """Commit one transaction on each shard, and return what `body` gave for each, by the shard's number.
+
+    `body` gets the shards that are free, and is called again for those that were busy, overtaken or moving.
+    After `Unavailable`, any of the shards may have committed. `when_full` lets an erasure through on a
+    server that is out of memory; its commands may have 7,000 arguments each.
+    """
+    pending, results = list(store.shards if shards is None else shards), {}
+    retried = (Redirected, OutOfMemory) if when_full else (Redirected,)
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while pending:
+        done: dict[Shard, Any] = {}
+        with suppress(*retried), _begun(pending, when_full) as changes:
+            outcomes = (body(changes) if changes else None) or [None] * len(changes)
+            triples = zip(changes, outcomes, _execute(changes), strict=True)
+            done = {change.shard: outcome for change, outcome, is_stored in triples if is_stored}
+        results |= {shard.number: outcome for shard, outcome in done.items()}
+        if pending := [shard for shard in pending if shard not in done]:
+            deadline = time.monotonic() + _PATIENCE_SECONDS if done else deadline
+            _wait_for_any(pending, deadline)
+    return dict(sorted(results.items()))
 
 
 @contextmanager
-def transaction(store: Store) -> Iterator[Transaction]:
-    keys, token = store.keys, lock(store)
-    with store.line() as line:
-        try:
-            types = line.ask(("WATCH", keys.meta), *(("TYPE", key) for key in keys.types))[1:]
-            _check_types(keys.types, types)
-            current = Transaction(store, line, Meta(line.ask(("HGETALL", keys.meta))[0], store))
-            yield current
-            current.execute()
-        except BaseException as error:
-            line.hang_up()
-            if not isinstance(error, Unavailable):
-                unlock(store, token)
-            raise
+def transaction(target: Store | Shard, when_full: bool = False) -> Iterator[Transaction]:
+    """A transaction on one shard. That of a store is on its home shard."""
+    shard = target.home if isinstance(target, Store) else target
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        with _begun([shard], when_full) as changes:
+            if changes:
+                yield changes[0]
+                if not _execute(changes)[0]:
+                    raise Refused("Another writer changed the state during a commit, or its slot moved.")
+                return
+        _wait_for_any([shard], deadline)
 
 
-def _check_types(expected: Mapping[str, str], found: Sequence[bytes]) -> None:
+@contextmanager
+def _begun(shards: Sequence[Shard], when_full: bool) -> Iterator[list[Transaction]]:
+    """A transaction on each of the shards whose lock is free. WATCH needs a connection for each."""
+    token, locked = secrets.token_hex(8).encode(), []
+    try:
+        with ExitStack() as stack:
+            requests = {stack.enter_context(shard.connection()): _opening(shard, token) for shard in shards}
+            opened = list(zip(shards, requests, exchange(requests), strict=True))
+            locked = [shard for shard, _, replies in opened if replies[0] == b"OK"]
+            changes = []
+            for shard, connection, replies in opened:
+                if is_full := when_full and isinstance(replies[0], exceptions.OutOfMemoryError):
+                    replies[0] = b"OK"  # there is no room for a lock, and the script needs none
+                if is_redirected(replies):
+                    connection.disconnect()
+                    shard.store.deployment.invalidate()
+                    if shard in locked:
+                        unlock(shard, token)
+                elif replies[0] is None:
+                    connection.ask(("UNWATCH",))
+                else:
+                    meta, *types = checked(replies, shard.name)[2:]
+                    _check_types(requests[connection][3:], types, shard)
+                    changes.append(Transaction(shard, connection, Meta(meta, shard), is_full))
+            yield changes
+    except BaseException as error:
+        if type(error) is not Unavailable:  # a server that does not answer would only delay us further
+            for shard in locked:
+                unlock(shard, token)
+        raise
+
+
+def _opening(shard: Shard, token: bytes) -> list[Command]:
+    keys, declared = shard.keys, declared_keys().values()
+    return [
+        ("SET", keys.lock, token, "NX", "PX", LOCK_MS),
+        ("WATCH", keys.meta),
+        ("HGETALL", keys.meta),
+        *(("TYPE", keys[key]) for key in declared if not shard.number or key.placement is not Placement.HOME),
+    ]
+
+
+def _check_types(asked: Sequence[Command], found: Sequence[bytes], shard: Shard) -> None:
     """Redis does not roll back, so a write that would fail must be found before the first is sent."""
-    for (key, kind), actual in zip(expected.items(), found, strict=True):
-        if actual not in (b"none", kind.encode()):
-            raise MumdError(f"The Redis key {key} is not mumd's {kind}: choose another --namespace.")
+    for (_, key), actual in zip(asked, found, strict=True):
+        if actual != b"none" and actual.decode() != (kind := shard.keys.types[str(key)]):
+            raise MumdError(f"The Redis key {key!s} is not mumd's {kind}: choose another --namespace.")
 
 
-def unlock(store: Store, token: bytes) -> None:
+def _execute(changes: Sequence[Transaction]) -> list[bool]:
+    """Which of the transactions were stored."""
+    stored = []
+    all_replies = exchange({change.connection: change.commands() for change in changes})
+    for change, replies in zip(changes, all_replies, strict=True):
+        if is_redirected(replies):
+            change.store.deployment.invalidate()
+            stored.append(False)
+            continue
+        outcomes = checked(replies, change.store.name)[-1]
+        for outcome in outcomes or ():
+            if isinstance(outcome, Exception):
+                raise MumdError(f"Redis applied only part of a commit ({outcome}): restore a full backup.")
+        stored.append(outcomes is not None)
+    return stored
+
+
+def _wait_for_any(shards: Sequence[Shard], deadline: float) -> None:
+    while time.monotonic() < deadline:
+        time.sleep(0.002)
+        if [0] in shards[0].store.ask_each({one: [("EXISTS", one.keys.lock)] for one in shards}).values():
+            return
+    raise Unavailable("A shard stays busy: a full backup is holding its lock, or its slot is moving.")
+
+
+def lock(shard: Shard) -> bytes:
+    """Wait for a shard's lock, and return the token that unlocks it."""
+    token, deadline = secrets.token_hex(8).encode(), time.monotonic() + _PATIENCE_SECONDS
+    while not shard.one("SET", shard.keys.lock, token, "NX", "PX", LOCK_MS):
+        _wait_for_any([shard], deadline)
+    return token
+
+
+def unlock(shard: Shard, token: bytes) -> None:
     with suppress(Unavailable):
-        if store.one("GET", store.keys.lock) == token:
-            store.one("DEL", store.keys.lock)
+        if shard.one("GET", shard.keys.lock) == token:
+            shard.one("DEL", shard.keys.lock)

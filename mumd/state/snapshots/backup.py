@@ -1,6 +1,5 @@
 """Full backups: every lasting key of a namespace, as of one commit."""
 
-import copy
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
@@ -15,7 +14,6 @@ from mumd.state.models.storage import publish, read_model
 from mumd.state.profiles import erasure
 from mumd.state.profiles.tombstones import are_forgotten, bury
 from mumd.state.redis.client import STEP, Command, Store, in_turn
-from mumd.state.redis.keys import Layout
 from mumd.state.redis.meta import Meta
 from mumd.state.redis.namespace import prepare
 from mumd.state.redis.transaction import lock, transaction, unlock
@@ -32,7 +30,7 @@ def save_full(store: Store, path: Path) -> None:
     """Workers' commits wait meanwhile; readers do not."""
     with ExitStack() as resources:
         with suppress(Unavailable):  # a Redis that is out of memory has no room for a lock, and no writers
-            resources.callback(unlock, store, lock(store))
+            resources.callback(unlock, store.home, lock(store.home))
         if not (meta := Meta.read(store)):
             raise MumdError(f"There is no namespace {store.keys.namespace} in {store.name}.")
         write_archive(path, manifest_of(store, meta, "full"), _members(store, meta))
@@ -73,12 +71,11 @@ def restore_full(store: Store, archive: Archive, replace: bool) -> None:
         raise MumdError(
             f"{store.name} has already read {before.count('read'):,} posts: add --replace to drop them."
         )
-    staging = copy.copy(store)
-    staging.keys = Layout(f"{store.keys.namespace}:restoring")
+    staging = store.under([f"{store.keys.prefix}restoring:"])
     staging.one("UNLINK", *staging.keys.types)
     try:
         for name, page in archive.members("keys/"):
-            key = f"{staging.keys.namespace}:{name.partition('/')[0]}"
+            key = staging.keys.prefix + name.partition("/")[0]
             staging.ask(*_writes(key, staging.keys.types[key], msgspec.msgpack.decode(page)))
         _honour_tombstones(staging, store, before)
         _keep_register(staging, store, before, archive)

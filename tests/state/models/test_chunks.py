@@ -11,7 +11,7 @@ from mumd.state.snapshots.archive import open_archive
 from mumd.state.snapshots.backup import restore_full, save_full
 from tests.helpers import open_store
 
-LARGE = 3 * chunks.PIECE_BYTES
+LARGE = 3 * chunks.CHUNK_BYTES
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_a_part_of_any_size_comes_back_whole_and_leaves_nothing_of_the_one_befor
     for seed, size in enumerate((LARGE, 10, LARGE, LARGE // 2)):
         put(store, content(seed, size))
         assert got(store) == read_part(store, "table").arrays["bytes"].tobytes() == content(seed, size)
-        assert max(sizes(store)) <= chunks.PIECE_BYTES and sum(sizes(store)) < size + 1000
+        assert max(sizes(store)) <= chunks.CHUNK_BYTES and sum(sizes(store)) < size + 1000
 
 
 def test_a_commit_that_fails_leaves_the_old_part_and_the_next_clears_up(store):
@@ -67,14 +67,14 @@ def test_a_reader_that_is_overtaken_gets_the_new_part(store, monkeypatch):
     assert got(store) == content(1)
 
 
-def test_a_lost_piece_is_named(store):
+def test_a_lost_chunk_is_named(store):
     put(store, content(0))
     store.one("HDEL", store.keys.model, max(store.one("HKEYS", store.keys.model)))
-    with pytest.raises(MumdError, match="lost a piece"):
+    with pytest.raises(MumdError, match="lost a chunk"):
         got(store)
 
 
-def test_a_full_backup_holds_every_piece(store, tmp_path):
+def test_a_full_backup_holds_every_chunk(store, tmp_path):
     put(store, content(0))
     save_full(store, tmp_path / "full.mumd")
     put(store, content(1))
