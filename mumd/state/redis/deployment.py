@@ -101,7 +101,7 @@ class SentinelDeployment(Deployment):
             [(place.hostname or "", place.port or _SENTINEL_PORT) for place in places],
             sentinel_kwargs=own | dict.fromkeys(_TIMEOUTS, _SENTINEL_TIMEOUT) | _FIXED,
         )
-        pool = redis.SentinelConnectionPool(service, self._sentinel, **options)  # type: ignore[no-untyped-call]
+        pool = redis.SentinelConnectionPool(service, self._sentinel, **options)
         super().__init__(f"Redis {service} of the Sentinels at {hosts}", pool)
 
     def invalidate(self) -> None:
@@ -139,14 +139,16 @@ class UrlDeployment(Deployment):
 
     def _probe(self) -> redis.RedisCluster | None:
         try:
-            redis.Redis(connection_pool=self._pool).execute_command("CLUSTER", "SLOTS")  # type: ignore[no-untyped-call]
+            redis.Redis(connection_pool=self._pool).execute_command("CLUSTER", "SLOTS")
         except redis.ResponseError as error:
             if error.status_code in ("BUSY", "MASTERDOWN"):
                 raise
             return None
         if "path" in self._options:
             raise MumdError(f"{self.name} is a node of a cluster: give its host and port instead.")
-        options = {"host": "localhost"} | {name: v for name, v in self._options.items() if name != "db"}
+        options: dict[str, Any] = {"host": "localhost"} | self._options
+        if options.pop("db", 0):
+            raise MumdError(f"{self.name} is a node of a cluster, which has only database 0.")
         return redis.RedisCluster(**options, require_full_coverage=False, dynamic_startup_nodes=False)
 
     def pool_of(self, where: int | Address) -> redis.ConnectionPool:
@@ -155,7 +157,7 @@ class UrlDeployment(Deployment):
         try:
             if isinstance(where, int):
                 node = cluster.nodes_manager.get_node_from_slot(where)
-            elif not (node := cluster.get_node(*where)):  # type: ignore[no-untyped-call]
+            elif not (node := cluster.get_node(*where)):
                 raise redis.exceptions.SlotNotCoveredError(f"The node {where[0]}:{where[1]} has no slot yet")
         except redis.exceptions.SlotNotCoveredError:
             self.invalidate()
@@ -165,7 +167,7 @@ class UrlDeployment(Deployment):
     def primaries(self) -> list[int | Address]:
         with translating(self.name):
             cluster = self._current_cluster()
-        return [(node.host, node.port) for node in cluster.get_primaries()] if cluster else [0]  # type: ignore[no-untyped-call]
+        return [(node.host, node.port) for node in cluster.get_primaries()] if cluster else [0]
 
     def invalidate(self) -> None:
         self._is_stale = True

@@ -109,13 +109,14 @@ def transact(
     After `Unavailable`, any of the shards may have committed. `when_full` lets an erasure through on a
     server that is out of memory; its commands may have 7,000 arguments each.
     """
-    pending, results = list(store.shards if shards is None else shards), {}
+    pending = list(store.shards if shards is None else shards)
+    results: dict[int, T] = {}
     retried = (Redirected, OutOfMemory) if when_full else (Redirected,)
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while pending:
         done: dict[Shard, Any] = {}
         with suppress(*retried), _begun(pending, when_full) as changes:
-            outcomes = (body(changes) if changes else None) or [None] * len(changes)
+            outcomes: Sequence[Any] = (body(changes) if changes else None) or [None] * len(changes)
             triples = zip(changes, outcomes, _execute(changes), strict=True)
             done = {change.shard: outcome for change, outcome, is_stored in triples if is_stored}
         results |= {shard.number: outcome for shard, outcome in done.items()}
