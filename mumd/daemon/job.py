@@ -8,6 +8,7 @@ from mumd.daemon.monitoring.metrics import Metrics
 from mumd.model.embedding.word2vec import WordVectors
 from mumd.settings.loop import LoopSettings, SnapshotSettings
 from mumd.settings.model import ModelSettings
+from mumd.state.checkpoint.outbox import Sink
 from mumd.state.redis.client import Store
 
 
@@ -22,4 +23,6 @@ class Job:
     metrics: Metrics = field(default_factory=Metrics)
     stop: threading.Event = field(default_factory=threading.Event)
     vectors: WordVectors | None = None  # read from model.vectors when the run starts
+    seeds: list[list[str]] = field(default_factory=list)  # the words of topics that a codebook founds
+    sinks: list[Sink] = field(default_factory=list)  # besides --assignments
     too_little_text: str | None = None  # why posts are still waiting, if they are

@@ -56,6 +56,18 @@ def read_all(store: Store, key: str) -> pl.DataFrame:
     return unpack(values).sort("order")
 
 
+def read_waiting(store: Store) -> pl.DataFrame:
+    return read_all(store, store.keys.waiting)
+
+
+def read_sample(store: Store) -> pl.DataFrame:
+    return read_all(store, store.keys.sample)
+
+
+def count_waiting(store: Store) -> int:
+    return int(store.one("HLEN", store.keys.waiting))
+
+
 def hold_waiting(change: Transaction, posts: pl.DataFrame) -> None:
     change.write_each("HSET", change.keys.waiting, in_turn(_keys(posts).tolist(), _pack(posts)))
 
@@ -86,6 +98,9 @@ def send_lesson(change: Transaction, posts: pl.DataFrame, rows: Ints) -> None:
 def take_lessons(store: Store) -> pl.DataFrame | None:
     lessons = store.one("LPOP", store.keys.lessons, _LESSONS // 5)
     return unpack(row for lesson in lessons for row in msgspec.msgpack.decode(lesson)) if lessons else None
+
+
+take_forwarded = take_lessons
 
 
 def delete_posts(change: Transaction, ids: Sequence[str]) -> None:

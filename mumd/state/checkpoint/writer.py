@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -14,7 +14,7 @@ from mumd.arrays import Floats, Ints, Mask
 from mumd.errors import Refused
 from mumd.model.hashing import distinct, keys_of
 from mumd.model.parts import Publication
-from mumd.model.scores import NO_TOPIC
+from mumd.model.scores import NO_TOPIC, Scores
 from mumd.records import OffsetUpdate, Reject
 from mumd.state.checkpoint import buffers, dead_letters
 from mumd.state.checkpoint.seen import Seen
@@ -49,6 +49,8 @@ class Checkpoint:
     posts: pl.DataFrame | None = None
     scoring: Scoring | None = None  # None before the first model: the posts wait
     were_waiting: bool = False
+    scores: Scores | None = None
+    stories: Any = None
     offsets: Sequence[OffsetUpdate] = ()
     rejects: Sequence[Reject] = ()
     skipped: Mapping[str, int] = field(default_factory=dict)
@@ -80,6 +82,9 @@ class CheckpointWriter:
         self._store, self._seen, self._keeps_sample, self._journal = store, seen, keeps_sample, journal
 
     def commit(self, change: Checkpoint) -> Tally:
+        if scores := change.scores:
+            stories = getattr(change.stories, "ids", change.stories)
+            change.scoring = Scoring(scores.topics, scores.weights, stories, np.zeros(len(stories), np.bool_))
         tally = Tally(skipped=Counter(change.skipped) + Counter(reject.reason for reject in change.rejects))
         tally.read = tally.skipped.total()
         with transaction(self._store) as writes:

@@ -9,9 +9,9 @@ import numpy as np
 
 from mumd.errors import MumdError
 from mumd.model.views import Group
-from mumd.query.lookup import Lookup
-from mumd.query.summaries import read_examples
 from mumd.state.checkpoint import buffers, dead_letters
+from mumd.state.models.views import read_examples
+from mumd.state.profiles import lookup
 from mumd.state.profiles.codec import Sums
 from mumd.state.profiles.tombstones import bury, remove_profiles
 from mumd.state.redis.client import Store
@@ -27,8 +27,8 @@ def forget(store: Store, names: Sequence[str]) -> dict[str, bool]:
     """Returns each user's id, and whether anything was held of them. Unknown names are barred as ids."""
     if not Meta.read(store):
         raise MumdError(f"There is no namespace {store.keys.namespace} in {store.name}.")
-    known, table, _ = Lookup(store).find(names)
-    users = dict.fromkeys(table.users, True)
+    known, found, _ = lookup.find(store, names)
+    users = dict.fromkeys(found, True)
     if strangers := [name for row, name in enumerate(names) if row not in known]:
         users |= _without_profiles(store, strangers)
     with transaction(store) as change:
