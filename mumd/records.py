@@ -29,17 +29,11 @@ REJECT_BYTES = 4096
 
 
 class OffsetUpdate(NamedTuple):
-    """A step in a source. The commit is refused unless `before` is the stored position of `key`.
-
-    A batch with steps in several partitions gives each step's size, and has its posts in the steps' order.
-    Otherwise the whole batch belongs to the first step.
-    """
+    """A step in a source. The commit is refused unless `before` is the stored position of `key`."""
 
     key: str
     before: str | None
     after: str
-    records: int | None = None
-    posts: int | None = None
 
 
 class Reject(NamedTuple):
@@ -88,6 +82,8 @@ class Batch:
     skipped: Counter[str] = field(default_factory=Counter)  # sound posts left out, by reason
     notices: Counter[str] = field(default_factory=Counter)  # by kind, those in `changes` included
     changes: Sequence[Deletion | AccountChange | HandleChange] = ()  # in the order of the records
+    # The records and the posts of each step, with the posts in that order. If empty, all are the first's.
+    sizes: Sequence[tuple[int, int]] = ()
     deleted_posts: Sequence[str] = ()
     deleted_users: Sequence[str] = ()
     progress: float | None = None  # the share of a finite input that lies behind this batch
