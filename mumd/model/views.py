@@ -24,6 +24,8 @@ class Topic(Struct, frozen=True):
     recent_words: list[str] = []
     subject: bool = True  # False for chatter: posts that share a style or a ritual, and no subject
     seeds: list[str] = []  # the codebook's words, if they founded it
+    theme: str = "other"
+    posts: int = 0  # about how many its label describes
 
 
 class Story(Struct, frozen=True):

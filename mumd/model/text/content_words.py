@@ -28,9 +28,19 @@ def is_content(words: Sequence[str]) -> Mask:
     return np.array([not (word in stop_words or lacks_content(word)) for word in words], np.bool_)
 
 
+def is_general(words: Sequence[str]) -> Mask:
+    """True for a content word that goes with any subject, as "great", "week" and "thanks" do."""
+    listed = _listed("general_words.txt")
+    return np.array([len(word) == 1 or word in listed for word in words], np.bool_)
+
+
+@cache
+def _listed(name: str) -> frozenset[str]:
+    lines = files("mumd.model.text").joinpath(name).read_text("utf-8").splitlines()
+    return frozenset(word for line in lines if not line.startswith("#") for word in line.split())
+
+
 @cache
 def _stop_words() -> frozenset[str]:
-    lines = files("mumd.model.text").joinpath("function_words.txt").read_text("utf-8").splitlines()
-    latin = [word for line in lines if not line.startswith("#") for word in line.split()]
     others = [word for language in _OTHER_SCRIPTS for word in get_stop_words(language) if not word.isascii()]
-    return frozenset(latin + others)
+    return _listed("function_words.txt").union(others)

@@ -4,22 +4,12 @@ import numpy as np
 from scipy import sparse
 
 from mumd.arrays import Floats, Ints, bounds_of
+from mumd.model.labels.wording import WORDS_SHOWN, label_of
 from mumd.model.parts import Part
 from mumd.model.text.lexicon import Lexicon, Posts
 
-WORDS_SHOWN, WORDS_IN_LABEL = 10, 4
-_WORDS_KEPT = 60  # for each topic: enough for a rising word to gather its count
-_STEM = 5  # letters that two forms of one word share
-
-
-def label_of(words: list[str]) -> str:
-    """The first few words, leaving out other forms of those already taken."""
-    stems: dict[str, str] = {}
-    for word in words:
-        stems.setdefault(word.lstrip("#").removesuffix("s")[:_STEM], word)
-        if len(stems) == WORDS_IN_LABEL:
-            break
-    return ", ".join(stems.values())
+_WORDS_KEPT = 60
+__all__ = ["WORDS_SHOWN", "WordCounts", "label_of"]
 
 
 class WordCounts:
