@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mumd.cli.app import app, with_settings
-from mumd.cli.output import print_line, print_table
+from mumd.cli.output import complain, day, print_line, print_table
 from mumd.cli.profile import print_profile
 from mumd.cli.progress import showing_progress
-from mumd.cli.stream import day
+from mumd.cli.reading import DEMO_PREFIX
 from mumd.cli.working import working
 from mumd.settings.loop import LoopSettings
 from mumd.settings.model import ModelSettings
@@ -57,7 +57,7 @@ def demo(
     from mumd.state.redis.meta import Meta
 
     with ExitStack() as resources:
-        folder = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix="mumd-demo-")))
+        folder = Path(resources.enter_context(tempfile.TemporaryDirectory(prefix=DEMO_PREFIX)))
         stream.write_ndjson(folder / "posts.jsonl")
         store = resources.enter_context(Store(StateSettings(state=state or folder / "state"), create=True))
         if Meta.read(store).count("read"):
@@ -75,7 +75,10 @@ def demo(
             with showing_progress(job.metrics):
                 if run_replay(job).stopped_early:
                     raise typer.Abort
-            _show(Profiles.of(store))
+            with Profiles.of(store) as profiles:
+                _show(profiles)
+            if web.serve is not None:
+                complain(f"Other commands reach the demo's state with --state {store.folder}")
     return None
 
 

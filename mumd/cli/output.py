@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 import msgspec
 
@@ -13,6 +14,10 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 def printable(text: str) -> str:
     """Spell out whatever a terminal would obey. The result is also a valid JSON escape."""
     return _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def day(when: datetime | None) -> str:
+    return f"{when:%Y-%m-%d}" if when else ""
 
 
 def print_json(value: object) -> None:

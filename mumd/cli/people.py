@@ -1,4 +1,4 @@
-"""Commands that find users: similar, audience and users."""
+"""Commands that list users: similar, audience, users and members."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -6,22 +6,39 @@ from typing import Annotated
 import typer
 
 from mumd.cli.app import AsJson, Limit, app, with_settings
-from mumd.cli.output import print_json, print_line, print_table
+from mumd.cli.output import day, print_json, print_line, print_table
 from mumd.cli.reading import reading
-from mumd.query.replies import AUDIENCE_MIN_POSTS, USERS_LISTED, Person
+from mumd.query.replies import AUDIENCE_MIN_POSTS, USERS_LISTED, Listing, MemberOrder, Person, UserOrder
 from mumd.settings.state import StateSettings
 
+_MEMBERS_SHOWN = 50
+
 MinPosts = Annotated[int, typer.Option(min=1, max=2**31, help="Leave out users with fewer posts.")]
+ActiveDays = Annotated[
+    float | None,
+    typer.Option(metavar="N", help="Only users who posted within so many days of the stream's own time."),
+]
+Offset = Annotated[int, typer.Option(min=0, max=2**40, help="Skip so many first.")]
 
 
-def _print_people(people: Sequence[Person], if_none: str, columns: dict[str, list[object]]) -> None:
+def print_people(people: Sequence[Person], if_none: str, columns: dict[str, list[object]]) -> None:
     if not people:
         return print_line(if_none)
+    if any(person.handle for person in people):
+        columns = columns | {"id": [person.user for person in people]}
     rows = (
-        [p.handle or p.user, p.posts, None if p.group is None else str(p.group), *own]
+        [p.handle or p.user, p.posts, day(p.latest), None if p.group is None else str(p.group), *own]
         for p, *own in zip(people, *columns.values(), strict=True)
     )
-    return print_table(["user", "posts", "group", *columns], rows)
+    return print_table(["user", "all posts", "latest", "group", *columns], rows)
+
+
+def _print_listing(people: Listing[Person], offset: int, if_none: str) -> None:
+    print_people(people, f"There are only {people.total:,}." if people.total else if_none, {})
+    if 0 < len(people) < people.total:
+        print_line(
+            f"{offset + 1:,} to {offset + len(people):,} of {people.total:,}: see --limit and --offset."
+        )
 
 
 @app.command()
@@ -30,16 +47,17 @@ def similar(
     user: Annotated[str, typer.Argument(help="An id or a handle.")],
     state: StateSettings,
     min_posts: MinPosts = 1,
+    active_days: ActiveDays = None,
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
     """The users whose interests are most like this user's."""
     with reading(state) as profiles:
-        found = profiles.similar(user, limit or USERS_LISTED, min_posts)
+        found = profiles.similar(user, limit or USERS_LISTED, min_posts, active_days)
     if as_json:
         return print_json(found)
-    likeness: list[object] = [f"{one.similarity:.3f}" for one in found]
-    return _print_people(found, "Nobody shares a topic with this user.", {"similarity": likeness})
+    similarities: list[object] = [f"{one.similarity:.3f}" for one in found]
+    return print_people(found, "No such user shares a topic with this one.", {"similarity": similarities})
 
 
 @app.command()
@@ -48,18 +66,21 @@ def audience(
     topic: Annotated[int, typer.Argument(help="An id from `mumd topics`.")],
     state: StateSettings,
     min_posts: MinPosts = AUDIENCE_MIN_POSTS,
+    active_days: ActiveDays = None,
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
     """The users who give most of their posts to a topic."""
     with reading(state) as profiles:
-        found = profiles.audience(topic, limit or USERS_LISTED, min_posts)
+        found = profiles.audience(topic, limit or USERS_LISTED, min_posts, active_days)
     if as_json:
         return print_json(found)
-    return _print_people(
+    who = "Nobody" if active_days is None else "No recently active user"
+    return print_people(
         found,
-        f"Nobody with {min_posts} posts or more has written on this topic: see --min-posts.",
+        f"{who} with {min_posts} posts or more has written on this topic: see --min-posts.",
         {
+            "posts on it": [round(one.topic_posts) for one in found],
             "lifetime %": [one.share for one in found],
             "recent %": [one.recent for one in found],
             "score": [one.score for one in found],
@@ -71,11 +92,31 @@ def audience(
 @with_settings
 def users(
     state: StateSettings,
-    prefix: Annotated[str, typer.Argument(help="The start of a name.")] = "",
+    text: Annotated[str, typer.Argument(help="Any part of a name or id.")] = "",
+    sort: Annotated[
+        UserOrder, typer.Option(help="By match, names that start with the text come first, then by posts.")
+    ] = "match",
     limit: Limit = None,
+    offset: Offset = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Find users by name, those with most posts first."""
+    """Find users by any part of their name or id."""
     with reading(state) as profiles:
-        found = profiles.search(prefix, limit or USERS_LISTED)
-    return print_json(found) if as_json else _print_people(found, "No user was found.", {})
+        found = profiles.search(text, limit or USERS_LISTED, offset, sort)
+    return print_json(found) if as_json else _print_listing(found, offset, "No user was found.")
+
+
+@app.command()
+@with_settings
+def members(
+    group: Annotated[int, typer.Argument(help="An id from `mumd groups`.")],
+    state: StateSettings,
+    sort: MemberOrder = "posts",
+    limit: Limit = None,
+    offset: Offset = 0,
+    as_json: AsJson = False,
+) -> None:
+    """The users of a group. With --json, all of them unless --limit is given."""
+    with reading(state) as profiles:
+        found = profiles.members(group, limit or (None if as_json else _MEMBERS_SHOWN), offset, sort)
+    return print_json(found) if as_json else _print_listing(found, offset, "The group has no members now.")

@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 from mumd.cli.app import AsJson, Limit, app, with_settings
-from mumd.cli.output import print_json, print_line, print_table
+from mumd.cli.output import day, print_json, print_line, print_table
 from mumd.cli.reading import reading
-from mumd.cli.stream import day
 from mumd.errors import MumdError
 from mumd.query.replies import Profile
 from mumd.settings.state import StateSettings

@@ -1,19 +1,14 @@
 """Commands about the stream as a whole: status, stories, trending, groups, events and rejects."""
 
-from datetime import datetime
 from typing import Annotated
 
 import typer
 
 from mumd.cli.app import AsJson, Limit, app, with_settings
-from mumd.cli.output import print_json, print_line, print_table
+from mumd.cli.output import day, print_json, print_line, print_table
 from mumd.cli.reading import reading
 from mumd.query.replies import Status, moment
 from mumd.settings.state import StateSettings
-
-
-def day(when: datetime | None) -> str:
-    return f"{when:%Y-%m-%d}" if when else ""
 
 
 def _listed(counts: dict[str, int]) -> str:
@@ -99,8 +94,11 @@ def groups(state: StateSettings, as_json: AsJson = False) -> None:
     if as_json:
         return print_json(found)
     return print_table(
-        ["id", "users %", "set apart by", "typical members"],
-        ([str(group.id), group.share, group.label, ", ".join(group.members[:5])] for group in found),
+        ["id", "users", "%", "set apart by", "typical members"],
+        (
+            [str(group.id), group.users, group.share, group.label, ", ".join(group.members[:5])]
+            for group in found
+        ),
     )
 
 

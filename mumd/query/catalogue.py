@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 
@@ -33,10 +34,10 @@ class ProfileTable:
     def names(self) -> list[str]:
         return [handle or user for user, handle in zip(self.users, self.handles, strict=True)]
 
-    def person(self, row: int) -> tuple[str, str | None, int, int | None]:
+    def person(self, row: int) -> tuple[str, str | None, int, int | None, datetime | None]:
         """The fields of a `Person`."""
-        group = int(self.groups[row])
-        return self.users[row], self.handles[row], int(self.posts[row]), None if group == NO_GROUP else group
+        group = None if self.groups[row] == NO_GROUP else int(self.groups[row])
+        return self.users[row], self.handles[row], int(self.posts[row]), group, moment(self.latest[row])
 
     @property
     def moved(self) -> Floats:
@@ -49,7 +50,7 @@ class Catalogue:
     def __init__(self, registry: Sequence[Topic], names: dict[int, str], groups: list[Group]) -> None:
         self.registry = {topic.id: topic for topic in sorted(registry, key=lambda topic: topic.id)}
         self.labels = {topic.id: names.get(topic.id, topic.label) for topic in self.registry.values()}
-        self.groups = groups
+        self.names, self.groups = names, groups
         self.topics = np.array(
             [id for id, topic in self.registry.items() if topic.merged_into is None], np.int64
         )
@@ -100,17 +101,17 @@ class Catalogue:
             np.bincount(cells, each, shape[0] * shape[1]).astype(float, copy=False).reshape(shape)
             for each in shares
         )
-        groups = self.nearest_groups(lifetime)
+        groups, _ = self.nearest_groups(np.sqrt(lifetime) @ self.centres.T)
         return ProfileTable(
             users, sums.handles, sums.posts, sums.latest, self.topics, lifetime, recent, groups
         )
 
-    def nearest_groups(self, lifetime: Floats) -> Ints:
+    def nearest_groups(self, overlaps: Floats) -> tuple[Ints, Floats]:
+        """Each user's group, and squared distance from it, given square roots of shares times the centres."""
         if not self.groups:
-            return np.full(len(lifetime), NO_GROUP)
-        closeness = np.sqrt(lifetime) @ self.centres.T - 0.5 * np.square(self.centres).sum(1)
-        nearest: Ints = np.array([group.id for group in self.groups])[closeness.argmax(1)]
-        return nearest
+            return np.full(len(overlaps), NO_GROUP), np.zeros(len(overlaps))
+        distances = 1 + np.square(self.centres).sum(1) - 2 * overlaps
+        return np.array([group.id for group in self.groups])[distances.argmin(1)], distances.min(1)
 
     def profiles(self, table: ProfileTable) -> list[Profile]:
         rows, columns = np.nonzero(table.lifetime)

@@ -10,17 +10,20 @@ from mumd.model.views import Event, Timeline, Trend
 from mumd.query import replies, summaries
 from mumd.query.errors import BadQuestion
 from mumd.query.lookup import Lookup
-from mumd.query.replies import AUDIENCE_MIN_POSTS, USERS_LISTED, Profile
+from mumd.query.replies import AUDIENCE_MIN_POSTS, USERS_LISTED, Listing, Person, Profile
+from mumd.query.users import groups
 from mumd.query.users.associations import associations
 from mumd.settings.state import StateSettings
-from mumd.state.models.views import read_events
 from mumd.state.redis.client import Store
+from mumd.state.redis.keys import DAY
 
 if TYPE_CHECKING:
     import polars as pl
 
     from mumd.query.texts import Scorer
-    from mumd.query.users.search import UserSearch
+    from mumd.query.users.search import Activity, UserSearch
+
+_ALL = 2**40
 
 
 class Profiles:
@@ -84,22 +87,41 @@ class Profiles:
         for table in self.lookup.walk(catalogue):
             yield from catalogue.profiles(table)
 
-    def similar(self, user: str, limit: int = USERS_LISTED, min_posts: int = 1) -> list[replies.SimilarUser]:
-        """The users whose lifetime shares are nearest to this user's."""
-        return self._user_search.similar(str(user), _positive(limit), min_posts)
+    def similar(
+        self, user: str, limit: int = USERS_LISTED, min_posts: int = 1, active_days: float | None = None
+    ) -> list[replies.SimilarUser]:
+        """The users whose lifetime shares are nearest to this user's.
+
+        With `active_days`, only those who posted within so many days of the stream's own time.
+        """
+        return self._user_search.similar(str(user), _positive(limit), self._activity(min_posts, active_days))
 
     def audience(
-        self, topic: int, limit: int = USERS_LISTED, min_posts: int = AUDIENCE_MIN_POSTS
+        self,
+        topic: int,
+        limit: int = USERS_LISTED,
+        min_posts: int = AUDIENCE_MIN_POSTS,
+        active_days: float | None = None,
     ) -> list[replies.AudienceMember]:
         """The users who give most of their posts to a topic, with a discount for having few posts."""
-        return self._user_search.audience(topic, _positive(limit), min_posts)
+        return self._user_search.audience(topic, _positive(limit), self._activity(min_posts, active_days))
 
-    def search(self, prefix: str = "", limit: int = USERS_LISTED) -> list[replies.Person]:
-        """The users whose name starts so, those with most posts first."""
-        return self._user_search.search(prefix, _positive(limit))
+    def search(
+        self, text: str = "", limit: int = USERS_LISTED, offset: int = 0, sort: replies.UserOrder = "match"
+    ) -> Listing[Person]:
+        """The users with this text anywhere in their name or id. `total` says how many there are in all."""
+        return self._user_search.search(str(text), _positive(limit), _offset(offset), sort)
+
+    def members(
+        self, group: int, limit: int | None = None, offset: int = 0, sort: replies.MemberOrder = "posts"
+    ) -> Listing[Person]:
+        """The users of a group; by default, all of them."""
+        return self._user_search.members(
+            group, _positive(_ALL if limit is None else limit), _offset(offset), sort
+        )
 
     def build_index(self) -> None:
-        """Index the users now. Otherwise the first call of `similar`, `audience` or `search` does."""
+        """Index the users now. Otherwise the first question that looks at all of them does."""
         self._user_search.index.current()
 
     def classify(self, texts: Iterable[str]) -> list[replies.TextTopics]:
@@ -139,11 +161,12 @@ class Profiles:
         return [story for story in summaries.stories(self.lookup) if story.active or not active]
 
     def groups(self) -> list[replies.GroupSummary]:
-        return summaries.groups(self.lookup)
+        """Groups of like-minded users, largest first."""
+        return groups.groups(self.lookup, self._user_search.index.current())
 
     def group_history(self) -> list[replies.GroupChange]:
         """The groups' sizes at each of the latest fits, and who moved between them; oldest first."""
-        return summaries.group_history(self.lookup.store)
+        return groups.group_history(self.lookup.store)
 
     def group_map(self) -> replies.GroupMap:
         """The groups and a sample of users, on a plane."""
@@ -161,7 +184,7 @@ class Profiles:
 
     def events(self, count: int = 100, kinds: Collection[str] = ()) -> list[Event]:
         """The latest births, merges, alarms and swaps, oldest first."""
-        return read_events(self.lookup.store, count, kinds)
+        return summaries.events(self.lookup, count, kinds)
 
     def frames(self, table: str) -> Iterator["pl.DataFrame"]:
         """One of the tables of `mumd export`, some thousands of rows at a time."""
@@ -174,6 +197,17 @@ class Profiles:
         import polars as pl
 
         return pl.concat(self.frames(table))
+
+    def _activity(self, min_posts: int, days: float | None) -> "Activity":
+        from mumd.query.users.search import Activity
+
+        if days is None:
+            return Activity(min_posts)
+        if not days > 0:
+            raise BadQuestion(f"The number of days must be more than 0, not {days}.")
+        if (clock := self.status().clock) is None:
+            raise BadQuestion("These posts have no dates, so it is not known who was active lately.")
+        return Activity(min_posts, clock.timestamp() - days * DAY)
 
     @property
     def _user_search(self) -> "UserSearch":
@@ -197,6 +231,12 @@ class Profiles:
 def _several(items: Iterable[str]) -> list[str]:
     """One string is one item, not its letters. Ids from a data frame are often numbers."""
     return [items] if isinstance(items, str) else list(map(str, items))
+
+
+def _offset(offset: int) -> int:
+    if offset < 0:
+        raise BadQuestion(f"The offset must be 0 or more, not {offset}.")
+    return offset
 
 
 def _positive(limit: int) -> int:

@@ -1,11 +1,25 @@
 """What readers are given. The CLI's --json and the HTTP API print these as they are."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from typing import Literal, TypeVar
 
 from msgspec import Struct
 
 USERS_LISTED = 10
 AUDIENCE_MIN_POSTS = 5
+
+T = TypeVar("T")
+UserOrder = Literal["match", "posts", "name", "latest"]
+MemberOrder = Literal["posts", "typical", "name", "latest"]
+
+
+class Listing(list[T]):
+    """Part of a longer list, whose length is `total`."""
+
+    def __init__(self, items: Iterable[T], total: int) -> None:
+        super().__init__(items)
+        self.total = total
 
 
 def moment(seconds: float | None) -> datetime | None:
@@ -60,9 +74,11 @@ class StorySummary(Struct, frozen=True):
 class GroupSummary(Struct, frozen=True):
     id: int
     label: str
-    share: float  # percent of the sampled users
-    topics: list[int]
-    members: list[str]  # the most typical
+    share: float  # percent of all users
+    topics: list[int]  # those that set it apart
+    members: list[str]  # the names of the most typical
+    users: int
+    typical: list["Person"]  # the same members, with their ids
 
 
 class PostCounts(Struct, frozen=True):
@@ -100,6 +116,7 @@ class Person(Struct, frozen=True):
     handle: str | None
     posts: int
     group: int | None
+    latest: datetime | None
 
 
 class SimilarUser(Person, frozen=True):
@@ -110,6 +127,7 @@ class AudienceMember(Person, frozen=True):
     share: float  # percent of the user's posts that are on the topic
     recent: float
     score: float  # the share, discounted for having few posts
+    topic_posts: float  # those of the user's posts that are on the topic, in summed responsibilities
 
 
 class TextTopic(Struct, frozen=True):

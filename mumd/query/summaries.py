@@ -1,29 +1,27 @@
-"""The stream as a whole: its counts, topics, stories and groups."""
+"""The stream as a whole: its counts, topics, stories and events."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
 
 import msgspec
 import numpy as np
 
-from mumd.model.views import Regrouping, Series, Story, Timeline, Trend
+from mumd.model.views import Event, Series, Story, Timeline, Trend
 from mumd.query.lookup import Lookup
 from mumd.query.replies import (
-    GroupChange,
-    GroupMove,
-    GroupSize,
-    GroupSummary,
     PostCounts,
     Status,
     StorySummary,
     TopicSummary,
     moment,
 )
+from mumd.state.models.views import read_events, read_status, read_view
 from mumd.state.models.views import read_examples as read_examples
-from mumd.state.models.views import read_status, read_view
-from mumd.state.redis.client import Store
 from mumd.state.redis.keys import DAY
 from mumd.state.redis.meta import Meta
+
+_MENTION = re.compile(r"\b([Tt]opic (\d+))(?: \([^()]*\))?")
 
 
 def status(lookup: Lookup) -> Status:
@@ -96,38 +94,6 @@ def stories(lookup: Lookup) -> list[StorySummary]:
     return sorted(summaries, key=lambda story: -story.posts)
 
 
-def groups(lookup: Lookup) -> list[GroupSummary]:
-    catalogue = lookup.catalogue()
-    summaries = []
-    for group in sorted(catalogue.groups, key=lambda group: -group.share):
-        # Read afresh, so that a user who was forgotten since the fit is not named.
-        names = lookup.exactly(group.members)[0].names
-        telling = list(dict.fromkeys(map(catalogue.survivor, group.topics)))
-        label = " · ".join(", ".join(catalogue.labels[topic].split(", ")[:2]) for topic in telling)
-        summaries.append(GroupSummary(group.id, label or group.label, group.share, telling, names))
-    return summaries
-
-
-def group_history(store: Store) -> list[GroupChange]:
-    changes = []
-    for fit in read_view(store, "regroupings", list[Regrouping], []):
-        moves = [
-            GroupMove(*flow) for flow in sorted(fit.flows, key=lambda flow: -flow[2]) if flow[0] != flow[1]
-        ]
-        sizes = [
-            GroupSize(
-                group,
-                users,
-                100 * users / sum(fit.sizes.values()),
-                joined=sum(move.users for move in moves if move.target == group),
-                left=sum(move.users for move in moves if move.source == group),
-            )
-            for group, users in sorted(fit.sizes.items())
-        ]
-        changes.append(GroupChange(moment(fit.time), sizes, moves))
-    return changes
-
-
 def trending(lookup: Lookup) -> list[Trend]:
     trends = read_view(lookup.store, "trending", list[Trend], [])
     labels = lookup.catalogue().labels
@@ -153,3 +119,19 @@ def _summed(id: int, parts: list[Series]) -> Series:
         posts.update(dict(zip(part.times, part.posts, strict=True)))
     times = sorted(posts)
     return Series(parts[0].kind, id, times, [posts[time] for time in times])
+
+
+def events(lookup: Lookup, count: int, kinds: Collection[str]) -> list[Event]:
+    """A stored sentence has the label of its time. A name that a user gave since takes its place."""
+    names = lookup.catalogue().names
+
+    def named(mention: re.Match[str]) -> str:
+        name = names.get(int(mention[2]))
+        return f"{mention[1]} ({name})" if name else mention[0]
+
+    return [
+        event
+        if event.topic is None
+        else msgspec.structs.replace(event, detail=_MENTION.sub(named, event.detail))
+        for event in read_events(lookup.store, count, kinds)
+    ]

@@ -1,10 +1,14 @@
 """Where the dashboard and the HTTP API listen, and who may ask."""
 
 import ipaddress
-from typing import Self
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
 
 from pydantic import Field, SecretStr, model_validator
 
+from mumd.errors import MumdError
 from mumd.settings.base import Settings
 
 DEFAULT_PORT = 8377
@@ -30,6 +34,16 @@ class ServeSettings(Settings):
         min_length=SHORTEST_TOKEN,
         description="What every request must bring. MUMD_SERVE_TOKEN keeps it out of the process list.",
     )
+
+    @classmethod
+    def load(cls, flags: Mapping[str, Any], config: Path | None = None) -> Self:
+        """Other empty variables count as unset. An empty token is a secret that failed to arrive."""
+        settings = super().load(flags, config)
+        if settings.serve is not None and not settings.serve_token and "MUMD_SERVE_TOKEN" in os.environ:
+            raise MumdError(
+                f"MUMD_SERVE_TOKEN is empty: give it {SHORTEST_TOKEN} or more random characters, or unset it."
+            )
+        return settings
 
     @model_validator(mode="after")
     def _is_guarded(self) -> Self:

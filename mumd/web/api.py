@@ -1,7 +1,7 @@
 """The reader's questions over HTTP. A POST only carries a long question: nothing is ever written."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import unquote
 
 from fastapi import Path, Query
@@ -13,6 +13,8 @@ from mumd.query.errors import Unknown
 from mumd.web.routing import LONGEST_PAGE, Page, Reader, Routes, paged
 
 MOST_ITEMS = 10_000  # users or texts in one question
+DEEPEST_RANK = 100_000  # a page of a ranking costs as much as all the pages before it
+_SAMPLE_TEXTS = ["The rocket reached orbit", "A recipe for sourdough"]
 
 routes = Routes("/api")
 
@@ -21,19 +23,29 @@ User = Annotated[str, Path(description="An id or a handle, percent-encoded."), A
 MinPosts = Annotated[int, Query(ge=1, le=2**31, description="Leave out users with fewer posts.")]
 Everything = Annotated[Page, paged(LONGEST_PAGE)]
 People = Annotated[Page, paged(replies.USERS_LISTED)]
+Ranking = Annotated[Page, paged(replies.USERS_LISTED, DEEPEST_RANK)]
+ActiveDays = Annotated[
+    float | None, Query(gt=0, description="Only users who posted within so many days of the stream's time.")
+]
+
+
+def _body(**example: Any) -> ConfigDict:
+    """The OpenAPI page offers the example. Without one it fills in every field, which a route may refuse."""
+    return ConfigDict(extra="forbid", coerce_numbers_to_str=True, json_schema_extra={"examples": [example]})
 
 
 class UsersRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    model_config = _body(users=["stargazer_1", "wonk_1"])
     users: list[str] = Field(max_length=MOST_ITEMS)
 
 
 class TextsRequest(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    model_config = _body(texts=_SAMPLE_TEXTS)
     texts: list[str] = Field(max_length=MOST_ITEMS)
 
 
 class RankRequest(TextsRequest):
+    model_config = _body(texts=_SAMPLE_TEXTS, group=0)
     user: str | None = None
     group: int | None = None
     recent: bool = False
@@ -47,15 +59,23 @@ def _one(summaries: Iterable[Summary], kind: str, id: int) -> Summary:
 
 
 @routes.add("GET", "/users", "users")
-def users(reader: Reader, page: People, prefix: str = "") -> list[replies.Person]:
-    """The users whose name starts so, those with most posts first."""
-    return page.of(reader.search(prefix, page.reach))
+def users(
+    reader: Reader,
+    page: People,
+    q: Annotated[str, Query(description="Any part of a name or id.")] = "",
+    prefix: Annotated[str, Query(description="Another name for `q`.")] = "",
+    sort: replies.UserOrder = "match",
+) -> list[replies.Person]:
+    """Users by name or id: an exact match, then names that start so, then the rest, each by their posts."""
+    return page.counted(reader.search(q or prefix, page.limit, page.offset, sort))
 
 
 @routes.add("GET", "/users/{user:path}/similar", "users")
-def similar(reader: Reader, user: User, page: People, min_posts: MinPosts = 1) -> list[replies.SimilarUser]:
+def similar(
+    reader: Reader, user: User, page: Ranking, min_posts: MinPosts = 1, active_days: ActiveDays = None
+) -> list[replies.SimilarUser]:
     """The users whose lifetime shares are nearest to this user's."""
-    return page.of(reader.similar(user, page.reach, min_posts))
+    return page.of_first(reader.similar(user, page.reach, min_posts, active_days))
 
 
 @routes.add("GET", "/users/{user:path}", "users")
@@ -83,10 +103,14 @@ def topic(reader: Reader, id: int) -> replies.TopicSummary:
 
 @routes.add("GET", "/topics/{id}/audience", "topics")
 def audience(
-    reader: Reader, id: int, page: People, min_posts: MinPosts = replies.AUDIENCE_MIN_POSTS
+    reader: Reader,
+    id: int,
+    page: Ranking,
+    min_posts: MinPosts = replies.AUDIENCE_MIN_POSTS,
+    active_days: ActiveDays = None,
 ) -> list[replies.AudienceMember]:
     """The users who give most of their posts to the topic."""
-    return page.of(reader.audience(id, page.reach, min_posts))
+    return page.of_first(reader.audience(id, page.reach, min_posts, active_days))
 
 
 @routes.add("GET", "/associations", "topics")
@@ -129,6 +153,13 @@ def group(reader: Reader, id: int) -> replies.GroupSummary:
     return _one(reader.groups(), "group", id)
 
 
+@routes.add("GET", "/groups/{id}/members", "groups")
+def members(
+    reader: Reader, id: int, page: Everything, sort: replies.MemberOrder = "posts"
+) -> list[replies.Person]:
+    return page.counted(reader.members(id, page.limit, page.offset, sort))
+
+
 @routes.add("GET", "/status", "stream")
 def status(reader: Reader) -> replies.Status:
     """How many posts were read, scored and skipped, and each worker's rate and lag."""
@@ -164,7 +195,9 @@ def timeline(
 
 @routes.add("GET", "/events", "stream")
 def events(
-    reader: Reader, page: Annotated[Page, paged(50)], kind: Annotated[list[str] | None, Query()] = None
+    reader: Reader,
+    page: Annotated[Page, paged(50, DEEPEST_RANK)],
+    kind: Annotated[list[str] | None, Query()] = None,
 ) -> list[Event]:
     """The latest births, merges, alarms and swaps, oldest first. The next page goes further back."""
-    return page.of(reader.events(page.reach, kind or ())[::-1])[::-1]
+    return page.of_first(reader.events(page.reach, kind or ())[::-1])[::-1]

@@ -30,12 +30,17 @@ def create_app(profiles: Profiles, token: str | None) -> ASGIApp:
         version=version("mumd"),
         docs_url=None,  # FastAPI's own pages load from the internet
         redoc_url=None,
+        redirect_slashes=False,  # behind a proxy, the redirect would name the wrong scheme and host
+        servers=[{"url": "."}],  # a proxy may serve it under any path
         exception_handlers={MumdError: _explain_fault, RequestValidationError: _explain_bad_request},
     )
     app.state.profiles, app.state.registry = profiles, registry_of(profiles)
     app.include_router(api.routes.router)
     app.include_router(_pages)
     app.openapi()["components"]["schemas"] |= api.routes.schemas
+    if token:
+        app.openapi()["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        app.openapi()["security"] = [{"token": []}]
     return Guard(Timing(app, app.state.registry), token)
 
 

@@ -8,9 +8,9 @@ import msgspec
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from mumd.query.reader import Profiles
+from mumd.query.replies import Listing
 
 LONGEST_PAGE = 1000
-DEEPEST_OFFSET = 100_000
 
 T = TypeVar("T")
 Endpoint = Callable[..., object]
@@ -51,26 +51,39 @@ class Routes:
 class Page:
     """A page is a plain list, as in the CLI. A Link header points to the next one."""
 
-    def __init__(self, request: Request, limit: int, offset: int) -> None:
-        self._request, self.limit, self.offset = request, limit, offset
+    def __init__(self, request: Request, limit: int, offset: int, deepest: int) -> None:
+        self._request, self.limit, self.offset, self._deepest = request, limit, offset, deepest
         self.reach = offset + limit + 1  # one more shows whether there is a next page
         self.headers: dict[str, str] = {}
 
     def of(self, items: Sequence[T]) -> list[T]:
-        end = self.offset + self.limit
-        if len(items) > end and end <= DEEPEST_OFFSET:
+        """The page of a whole list."""
+        return self.counted(Listing(items[self.offset : self.offset + self.limit], len(items)))
+
+    def counted(self, items: Listing[T]) -> list[T]:
+        """A page that the reader has already cut."""
+        self.headers["X-Total-Count"] = str(items.total)
+        self._link(items.total)
+        return items
+
+    def of_first(self, items: Sequence[T]) -> list[T]:
+        """The page of a ranking that was computed only as far as `reach`."""
+        self._link(len(items))
+        return list(items[self.offset : self.offset + self.limit])
+
+    def _link(self, length: int) -> None:
+        if length > (end := self.offset + self.limit) and end <= self._deepest:
             query = self._request.url.include_query_params(offset=end).query
             self.headers["Link"] = f'<{self._request.scope["path"]}?{query}>; rel="next"'
-        return list(items[self.offset : end])
 
 
-def paged(default: int) -> Any:
+def paged(default: int, deepest: int = 2**40) -> Any:
     async def page(
         request: Request,
         limit: Annotated[int, Query(ge=1, le=LONGEST_PAGE)] = default,
-        offset: Annotated[int, Query(ge=0, le=DEEPEST_OFFSET)] = 0,
+        offset: Annotated[int, Query(ge=0, le=deepest)] = 0,
     ) -> Page:
-        return Page(request, limit, offset)
+        return Page(request, limit, offset, deepest)
 
     return Depends(page)
 

@@ -37,7 +37,7 @@ def serving(store: Store, settings: ServeSettings) -> Iterator[str | None]:
         server, url = uvicorn.Server(config), _url_of(listener)
         thread = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
         thread.start()
-        threading.Thread(target=_index_early, args=(profiles,), name="first index", daemon=True).start()
+        threading.Thread(target=_warm_up, args=(profiles,), name="warm-up", daemon=True).start()
         try:
             yield url
         finally:
@@ -63,6 +63,7 @@ def _url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
-def _index_early(profiles: Profiles) -> None:
+def _warm_up(profiles: Profiles) -> None:
     with suppress(MumdError):  # Redis is away: the first question tries again
         profiles.build_index()
+        profiles.group_map()  # it loads scikit-learn

@@ -82,6 +82,7 @@ class FreshIndex:
     def _build(self, rest: float) -> _Built:
         version, catalogue = self._version(), self._lookup.catalogue()
         index = UserIndex.of(catalogue, self._paced(self._lookup.pages(), rest))
+        index.memberships(catalogue)
         self._built = _Built(version, index, time.monotonic())
         return self._built
 
