@@ -8,7 +8,7 @@ import numpy as np
 
 from mumd.arrays import Floats, Ints
 from mumd.model.views import Group, Topic
-from mumd.query.errors import Unknown as Unknown
+from mumd.query.errors import Unknown
 from mumd.query.replies import Profile, TopicShare, moment
 from mumd.state.models.views import read_registry
 from mumd.state.profiles.codec import Sums
@@ -47,13 +47,24 @@ class ProfileTable:
 
 
 class Catalogue:
-    def __init__(self, registry: Sequence[Topic], names: dict[int, str], groups: list[Group]) -> None:
+    def __init__(
+        self,
+        registry: Sequence[Topic],
+        names: dict[int, str],
+        groups: list[Group],
+        clock: float = np.nan,
+        half_life: float = np.nan,
+    ) -> None:
         self.registry = {topic.id: topic for topic in sorted(registry, key=lambda topic: topic.id)}
         self.labels = {topic.id: names.get(topic.id, topic.label) for topic in self.registry.values()}
-        self.names, self.groups = names, groups
+        self.recent_labels = {
+            t.id: names.get(t.id) or t.recent_label or t.label for t in self.registry.values()
+        }
+        self.names, self.groups, self.clock, self.half_life = names, groups, clock, half_life
         self.topics = np.array(
             [id for id, topic in self.registry.items() if topic.merged_into is None], np.int64
         )
+        self.is_subject = np.array([self.registry[id].subject for id in self.topics.tolist()], np.bool_)
         self.columns = np.zeros(max(self.registry, default=-1) + 1, np.int64)  # by topic id
         self.columns[list(self.registry)] = np.searchsorted(
             self.topics, list(map(self.survivor, self.registry))
@@ -66,7 +77,8 @@ class Catalogue:
     @classmethod
     def read(cls, store: Store) -> "Catalogue":
         stored = read_registry(store)
-        return cls(stored.topics, stored.names, stored.groups)
+        times = (stored.meta.number(name) or np.nan for name in ("clock", "half_life"))
+        return cls(stored.topics, stored.names, stored.groups, *times)
 
     def survivor(self, topic: int) -> int:
         while (successor := self.registry[topic].merged_into) is not None:
@@ -86,25 +98,33 @@ class Catalogue:
                 return shares
         raise Unknown(f"There is no group {group}.")
 
-    def shares(self, sums: Sums, *amounts: Floats) -> tuple[Ints, Ints, Sequence[Floats]]:
+    def shares(self, rows: Ints, topics: Ints, *amounts: Floats) -> tuple[Ints, Ints, Sequence[Floats]]:
         """Each entry's row and column, and its share of its row by each of these amounts."""
-        known = sums.topics < len(self.columns)  # a topic may be born during a long scan
-        rows, kept = sums.rows[known], [each[known] for each in amounts]
+        known = topics < len(self.columns)  # a topic may be born during a long scan
+        rows, kept = rows[known], [each[known] for each in amounts]
         shares = [each / np.maximum(np.bincount(rows, each), np.finfo(float).tiny)[rows] for each in kept]
-        return rows, self.columns[sums.topics[known]], shares
+        return rows, self.columns[topics[known]], shares
+
+    def dense(self, count: int, rows: Ints, topics: Ints, *amounts: Floats) -> list[Floats]:
+        """The same shares as arrays of count × topics."""
+        rows, columns, shares = self.shares(rows, topics, *amounts)
+        width = len(self.topics)
+        cells = rows.astype(np.int64) * width + columns
+        return [
+            np.bincount(cells, each, count * width).astype(float, copy=False).reshape(count, width)
+            for each in shares
+        ]
 
     def table(self, users: list[str], values: Sequence[bytes]) -> ProfileTable:
-        sums, shape = Sums.unpack(values), (len(users), len(self.topics))
-        rows, columns, shares = self.shares(sums, sums.lifetime, sums.recent)
-        cells = rows.astype(np.int64) * shape[1] + columns
-        lifetime, recent = (
-            np.bincount(cells, each, shape[0] * shape[1]).astype(float, copy=False).reshape(shape)
-            for each in shares
-        )
-        groups, _ = self.nearest_groups(np.sqrt(lifetime) @ self.centres.T)
+        sums = Sums.unpack(values)
+        lifetime, recent = self.dense(len(users), sums.rows, sums.topics, sums.lifetime, sums.recent)
+        groups = self.groups_of(lifetime)
         return ProfileTable(
             users, sums.handles, sums.posts, sums.latest, self.topics, lifetime, recent, groups
         )
+
+    def groups_of(self, shares: Floats) -> Ints:
+        return self.nearest_groups(np.sqrt(shares) @ self.centres.T)[0]
 
     def nearest_groups(self, overlaps: Floats) -> tuple[Ints, Floats]:
         """Each user's group, and squared distance from it, given square roots of shares times the centres."""

@@ -8,7 +8,6 @@ from mumd.query.errors import Unknown
 from mumd.state.models.views import read_catalogue_version
 from mumd.state.profiles import lookup as stored
 from mumd.state.redis.client import Store
-from mumd.state.redis.meta import Meta
 
 Page = stored.Page
 
@@ -22,7 +21,6 @@ class Lookup:
         """A catalogue read after some profiles knows all of their topics."""
         version = read_catalogue_version(self.store)
         if not self._cached or self._cached[0] != version:
-            Meta.read(self.store)  # refuses another format
             self._cached = (version, Catalogue.read(self.store))
         return self._cached[1]
 

@@ -6,6 +6,8 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
+from mumd.state.redis.worker import Worker
+
 USERS_LISTED = 10
 AUDIENCE_MIN_POSTS = 5
 
@@ -54,6 +56,8 @@ class TopicSummary(Struct, frozen=True):
     merged_into: int | None
     parent: int | None
     born: datetime | None
+    recent_label: str  # describes its latest posts, where `label` and `words` describe them all
+    subject: bool  # False for chatter
 
 
 class StorySummary(Struct, frozen=True):
@@ -90,14 +94,6 @@ class PostCounts(Struct, frozen=True):
     skipped: dict[str, int]
 
 
-class Worker(Struct, frozen=True):
-    id: str
-    learner: bool
-    posts_per_s: float
-    lag: int | None
-    time: float  # of this report, in seconds since 1970
-
-
 class Status(Struct, frozen=True):
     posts: PostCounts
     users: int
@@ -109,6 +105,7 @@ class Status(Struct, frozen=True):
     updated: datetime | None  # when a post was last committed
     half_life_days: float | None
     workers: list[Worker]
+    history_since: datetime | None  # earlier posts count only in lifetime profiles; None if all are kept
 
 
 class Person(Struct, frozen=True):

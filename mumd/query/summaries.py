@@ -16,8 +16,9 @@ from mumd.query.replies import (
     TopicSummary,
     moment,
 )
-from mumd.state.models.views import read_events, read_status, read_view
+from mumd.state.models.views import read_events, read_view, read_workers
 from mumd.state.models.views import read_examples as read_examples
+from mumd.state.profiles.lookup import totals
 from mumd.state.redis.keys import DAY
 from mumd.state.redis.meta import Meta
 
@@ -25,27 +26,25 @@ _MENTION = re.compile(r"\b([Tt]opic (\d+))(?: \([^()]*\))?")
 
 
 def status(lookup: Lookup) -> Status:
-    stored, catalogue = read_status(lookup.store), lookup.catalogue()
-    meta = stored.meta
+    meta, stored, catalogue = Meta.read(lookup.store), totals(lookup.store), lookup.catalogue()
     half_life = meta.number("half_life")
     return Status(
-        posts=PostCounts(
-            meta.count("read"), meta.count("scored"), stored.waiting, dict(meta.counts("skipped"))
-        ),
+        posts=PostCounts(stored.read, stored.scored, stored.waiting, dict(stored.skipped)),
         users=stored.users,
         topics=sum(topic.state == "active" for topic in catalogue.registry.values()),
         groups=len(catalogue.groups),
-        notices=dict(meta.counts("notices")),
+        notices=dict(stored.notices),
         epoch=meta.count("epoch"),
         clock=moment(meta.number("clock")),
-        updated=moment(meta.number("updated")),
+        updated=moment(stored.updated),
         half_life_days=half_life and half_life / DAY,
-        workers=stored.workers,
+        workers=read_workers(lookup.store),
+        history_since=moment(stored.history_from),
     )
 
 
 def topics(lookup: Lookup, merged: bool) -> list[TopicSummary]:
-    volumes = np.frombuffer(Meta.read(lookup.store).fields.get("volumes", b""), "<f8")
+    volumes = totals(lookup.store).volumes
     catalogue = lookup.catalogue()
     summed = np.bincount(catalogue.columns[: len(volumes)], volumes, len(catalogue.topics))
     posts = dict(zip(catalogue.topics.tolist(), summed.astype(float).tolist(), strict=True))
@@ -62,6 +61,8 @@ def topics(lookup: Lookup, merged: bool) -> list[TopicSummary]:
             merged_into=topic.merged_into,
             parent=topic.parent,
             born=moment(topic.born),
+            recent_label=catalogue.recent_labels[id],
+            subject=topic.subject,
         )
         for id, topic in catalogue.registry.items()
         if merged or id in posts

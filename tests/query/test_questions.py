@@ -5,7 +5,7 @@ import pytest
 import mumd
 from mumd.errors import MumdError
 from mumd.query.users import index_refresh
-from mumd.query.users.index import UserIndex
+from mumd.query.users.index import highest
 from tests.helpers import counts_in, flags, post_counts
 from tests.helpers import mumd as run_mumd
 
@@ -32,11 +32,10 @@ def test_similar_users_are_the_true_nearest(profiles):
 @pytest.mark.parametrize("levels", [1, 3, 10**6])
 def test_the_best_of_a_crowd_are_those_that_a_full_sort_gives(size, levels):
     dice = np.random.default_rng(0)
-    scores, posts = dice.integers(levels, size=size).astype(np.float32), dice.permutation(size)
-    index = UserIndex(np.arange(size), None, posts, None, None)
-    ranked = [row for row in np.lexsort((-posts, -scores)).tolist() if scores[row] > 0]
+    scores = dice.integers(levels, size=size).astype(np.float32)
+    ranked = [row for row in np.argsort(-scores, kind="stable").tolist() if scores[row] > 0]
     for count in (1, 10, 1000):
-        assert index.best(scores, count) == ranked[:count]
+        assert highest(scores, count).tolist() == ranked[:count]
 
 
 def test_one_post_does_not_top_an_audience(warm_place):

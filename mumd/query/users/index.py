@@ -112,7 +112,7 @@ def _indexed(
     catalogue: Catalogue, users: list[str], values: list[bytes]
 ) -> tuple[pl.DataFrame, sparse.csr_array]:
     sums = Sums.unpack(values)
-    rows, columns, (shares,) = catalogue.shares(sums, sums.lifetime)
+    rows, columns, (shares,) = catalogue.shares(sums.rows, sums.topics, sums.lifetime)
     places, shape = (rows.astype(np.int32), columns.astype(np.int32)), (len(users), len(catalogue.topics))
     people = pl.DataFrame(
         [users, sums.handles, sums.posts, sums.latest],

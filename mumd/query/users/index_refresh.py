@@ -11,7 +11,7 @@ from typing import NamedTuple
 from mumd.errors import MumdError, Unavailable
 from mumd.query.lookup import Lookup, Page
 from mumd.query.users.index import UserIndex
-from mumd.state.models.views import read_status
+from mumd.state.profiles.lookup import totals
 
 _ALWAYS_FRESH = 3000  # up to so many users, a stale index is rebuilt at once, in milliseconds
 _REST = 3  # a refresh sleeps this many times as long as it works, so it uses a quarter of a core
@@ -21,7 +21,7 @@ _CHECK_SECONDS = 1.0
 
 class _Version(NamedTuple):
     uuid: str
-    changes: object
+    sequence: int
     users: int
 
 
@@ -68,9 +68,8 @@ class FreshIndex:
                 self._build(_REST)
 
     def _version(self) -> _Version:
-        status = read_status(self._lookup.store)
-        meta = status.meta
-        return _Version(meta.text("uuid"), (meta.count("scored"), meta.count("epoch")), status.users)
+        stored = totals(self._lookup.store)
+        return _Version(stored.uuid, stored.sequence, stored.users)
 
     def _usable(self, version: _Version) -> _Built | None:
         built = self._built

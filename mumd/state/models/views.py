@@ -8,8 +8,9 @@ import msgspec
 
 from mumd.model.views import Event, Group, Topic
 from mumd.state.redis.client import STEP, Store, as_dict
-from mumd.state.redis.lease import Worker, live_workers
+from mumd.state.redis.lease import live_workers
 from mumd.state.redis.meta import Meta
+from mumd.state.redis.worker import Worker
 
 T = TypeVar("T")
 
@@ -19,25 +20,23 @@ class StoredRegistry:
     topics: list[Topic]
     names: dict[int, str]  # given by users, by topic id
     groups: list[Group]
-
-
-@dataclass(frozen=True)
-class StoredStatus:
     meta: Meta
-    waiting: int
-    users: int
-    workers: list[Worker]
 
 
 def read_registry(store: Store) -> StoredRegistry:
     keys = store.keys
-    groups, names, topics = store.ask(
-        ("HGET", keys.views, "groups"), ("HGETALL", keys.names), ("HVALS", keys.topics)
+    meta, groups, names, topics = store.ask(
+        ("HGETALL", keys.meta),
+        ("HGET", keys.views, "groups"),
+        ("HGETALL", keys.names),
+        ("HVALS", keys.topics),
     )
+    checked = Meta(meta, store)  # refuses another format
     return StoredRegistry(
         [msgspec.json.decode(topic, type=Topic) for topic in topics],
         {int(id): name.decode() for id, name in as_dict(names).items()},
         msgspec.json.decode(groups or b"[]", type=list[Group]),
+        checked,
     )
 
 
@@ -46,18 +45,8 @@ def read_catalogue_version(store: Store) -> object:
     return store.one("HMGET", store.keys.meta, "uuid", "format", "catalogue")
 
 
-def read_status(store: Store) -> StoredStatus:
-    """All from one moment, so that the counts add up."""
-    keys = store.keys
-    meta, waiting, users, workers = store.ask(
-        ("MULTI",),
-        ("HGETALL", keys.meta),
-        ("HLEN", keys.waiting),
-        ("HLEN", keys.profiles),
-        ("HGETALL", keys.workers),
-        ("EXEC",),
-    )[-1]
-    return StoredStatus(Meta(meta, store), waiting, users, list(live_workers(workers).values()))
+def read_workers(store: Store) -> list[Worker]:
+    return list(live_workers(store.one("HGETALL", store.keys.workers)).values())
 
 
 def read_view(store: Store, name: str, kind: type[T], missing: T) -> T:
