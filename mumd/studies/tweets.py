@@ -16,9 +16,9 @@ from mumd.errors import TooLittleText
 from mumd.model.clock import possible_times
 from mumd.model.embedding.word2vec import Corpus
 from mumd.model.hashing import distinct, keys_of
+from mumd.model.labels.labeller import label_clusters
 from mumd.model.text.lexicon import Lexicon, Posts
 from mumd.model.text.tokeniser import tokenise
-from mumd.model.topics.labels import WordCounts
 from mumd.settings.inputs import InputSettings
 
 Progress = Callable[[str], None]  # is told each step as it begins
@@ -83,11 +83,9 @@ class Tweets:
 
     def telling_words(self, rows: Ints, labels: Ints) -> dict[int, list[str]]:
         """The words that set each label's tweets apart, among `rows`, which are in no order."""
-        rows, counts = rows[:_NAMING_TWEETS], WordCounts(self.lexicon)
-        if not len(rows):
-            return {}
-        counts.learn(self.posts[rows], labels[rows], 0, np.unique(labels[rows]))
-        return counts.telling()
+        rows = rows[:_NAMING_TWEETS]
+        found = label_clusters(self.posts[rows], labels[rows], self.lexicon) if len(rows) else {}
+        return {cluster: label.words for cluster, label in found.items()}
 
 
 def read_tweets(paths: Sequence[Path], settings: InputSettings, progress: Progress) -> Tweets:

@@ -5,7 +5,7 @@ import polars as pl
 
 from mumd.arrays import Floats, Ints
 from mumd.errors import MumdError
-from mumd.model.topics.labels import label_of
+from mumd.model.labels.wording import label_of
 from mumd.studies.citizens.communities import Communities
 from mumd.studies.citizens.documents import DocumentMaker
 

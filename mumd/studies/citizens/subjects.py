@@ -5,7 +5,7 @@ import polars as pl
 
 from mumd.arrays import Floats, Ints
 from mumd.model.clustering.kmeans import sums_by
-from mumd.model.topics.labels import WORDS_SHOWN, label_of
+from mumd.model.labels.wording import WORDS_SHOWN, label_of
 from mumd.studies.ranking import ranks_within
 from mumd.studies.tweets import Tweets
 
