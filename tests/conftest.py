@@ -20,6 +20,13 @@ for name in [name for name in os.environ if name.startswith("MUMD_")]:
     del os.environ[name]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests, and all that need the broker, share a process, so costly fixtures start once."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("kafka" if "broker" in item.fixturenames else item.path.stem))
+
+
 def pytest_sessionfinish(session):
     """CI installs everything, so there a skipped test means that something is broken."""
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
