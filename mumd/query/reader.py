@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
 from mumd.model.views import Event, Timeline, Trend
-from mumd.query import replies, summaries
+from mumd.query import replies, summaries, themes
 from mumd.query.errors import BadQuestion
 from mumd.query.lookup import Lookup
+from mumd.query.ranking import Ranker
 from mumd.query.replies import AUDIENCE_MIN_POSTS, USERS_LISTED, Listing, Person, Profile
 from mumd.query.users import groups
 from mumd.query.users.associations import associations
@@ -51,6 +52,7 @@ class Profiles:
 
     def _read_from(self, store: Store) -> None:
         self.lookup, self._resources, self._loading = Lookup(store), ExitStack(), threading.Lock()
+        self._ranker = Ranker(self.lookup)
         self._loaded_user_search: UserSearch | None = None
         self._loaded_scorer: Scorer | None = None
 
@@ -132,18 +134,12 @@ class Profiles:
         self, texts: Iterable[str], *, user: str | None = None, group: int | None = None, recent: bool = False
     ) -> list[replies.RankedText]:
         """The texts, best first for a user (by lifetime or `recent` shares) or for a whole group."""
-        from mumd.query.texts import ranked
-
         if (user is None) == (group is None) or (recent and user is None):
             raise BadQuestion("Rank texts for either a user or a group. Only a user has recent shares.")
         classified = self.classify(texts)
         if group is not None:
-            catalogue = self.lookup.catalogue()
-            return ranked(classified, catalogue.shares_of(group), catalogue)
-        table, catalogue = self.lookup.one(str(user))
-        return ranked(
-            classified, (table.recent if recent and table.recent.any() else table.lifetime)[0], catalogue
-        )
+            return self._ranker.for_group(classified, group, self.lookup.catalogue())
+        return self._ranker.for_user(classified, *self.lookup.one(str(user)), recent)
 
     def associations(self, topic: int | None = None) -> list[replies.Association]:
         """Pairs of topics, or one topic's partners; those that most go together first."""
@@ -155,6 +151,10 @@ class Profiles:
     def topics(self, merged: bool = False) -> list[replies.TopicSummary]:
         """Active and dormant topics, largest first; with `merged`, also those that joined another."""
         return summaries.topics(self.lookup, merged)
+
+    def themes(self) -> list[themes.ThemeSummary]:
+        """The level above topics: largest first, and "other" last."""
+        return themes.themes(self.topics())
 
     def stories(self, active: bool = False) -> list[replies.StorySummary]:
         """Running stories and, unless `active`, notable ended ones; largest first."""

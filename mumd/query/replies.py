@@ -58,6 +58,7 @@ class TopicSummary(Struct, frozen=True):
     born: datetime | None
     recent_label: str  # describes its latest posts, where `label` and `words` describe them all
     subject: bool  # False for chatter
+    theme: str
 
 
 class StorySummary(Struct, frozen=True):
@@ -142,8 +143,9 @@ class TextTopics(Struct, frozen=True):
 class RankedText(Struct, frozen=True):
     index: int  # its place among the candidates, from 0
     text: str
-    score: float  # percent of the user's or group's posts that are on the text's topics
+    score: float  # how many times likelier the user or group is than the crowd to post on its topics
     topics: list[TextTopic]
+    share: float  # percent of the user's or group's posts that are on the text's topics
 
 
 class Association(Struct, frozen=True):

@@ -63,6 +63,7 @@ def topics(lookup: Lookup, merged: bool) -> list[TopicSummary]:
             born=moment(topic.born),
             recent_label=catalogue.recent_labels[id],
             subject=topic.subject,
+            theme=topic.theme,
         )
         for id, topic in catalogue.registry.items()
         if merged or id in posts
