@@ -1,15 +1,18 @@
 """mumd snapshot list, save, restore and verify"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from mumd.cli.app import AsJson, app, with_settings
-from mumd.cli.output import print_json, print_line, print_table
+from mumd.cli.output import complain, print_json, print_line, print_table
 from mumd.errors import MumdError
 from mumd.settings.loop import SnapshotSettings
 from mumd.settings.state import StateSettings
+
+if TYPE_CHECKING:
+    from mumd.state.redis.client import Store
 
 snapshot_app = typer.Typer(help="Save, check and restore the model, or everything.", no_args_is_help=True)
 app.add_typer(snapshot_app, name="snapshot")
@@ -47,6 +50,19 @@ def _path_of(which: str, state: StateSettings, snapshots: SnapshotSettings) -> P
     return Path(stored[-1]["path"])
 
 
+def _opened(state: StateSettings, is_replaced: bool) -> "Store":
+    from mumd.state.redis.client import Store
+    from mumd.state.redis.embedded import DamagedLog, set_log_aside
+
+    try:
+        return Store(state, create=True)
+    except DamagedLog:
+        if not is_replaced:
+            raise
+    complain(f"The state's log is damaged, and has been moved to {set_log_aside(state.state)}.")
+    return Store(state, create=True)
+
+
 @snapshot_app.command("list")
 @with_settings
 def list_snapshots(state: StateSettings, snapshots: SnapshotSettings, as_json: AsJson = False) -> None:
@@ -71,11 +87,14 @@ def save(
     """Write a snapshot, and print its path. Workers may be running."""
     from mumd.state.redis.client import Store
     from mumd.state.snapshots.backup import save_full
-    from mumd.state.snapshots.model_snapshots import new_path, save_model
+    from mumd.state.snapshots.model_snapshots import folder_of, new_path, save_model
 
     with Store(state) as store:
         path = file or new_path(store, snapshots, "full" if full else "model")
-        (save_full if full else save_model)(store, path)
+        if full:
+            save_full(store, path, path.resolve().parent == folder_of(state.state, snapshots).resolve())
+        else:
+            save_model(store, path)
     print_line(str(path))
 
 
@@ -88,15 +107,16 @@ def restore(
     replace: Annotated[bool, typer.Option("--replace", help="Let a full backup overwrite profiles.")] = False,
 ) -> None:
     """Put a snapshot's model in place; a full backup also brings back its profiles and positions."""
-    from mumd.state.redis.client import Store
+    from mumd.logs import configure_logs
     from mumd.state.snapshots.archive import open_archive
-    from mumd.state.snapshots.backup import restore_full
+    from mumd.state.snapshots.full_restore import restore_full
     from mumd.state.snapshots.restore import restore_model
 
+    configure_logs()
     path = _path_of(which, state, snapshots)
     with open_archive(path) as archive:
         archive.verify()
-        with Store(state, create=True) as store:
+        with _opened(state, replace and archive.manifest.kind == "full") as store:
             if archive.manifest.kind == "full":
                 restore_full(store, archive, replace)
             else:

@@ -1,4 +1,4 @@
-"""Keeps the loop running through refusals and, on a live source, through outages."""
+"""Keeps the loop running through refusals and outages."""
 
 import gc
 import signal
@@ -15,18 +15,20 @@ from mumd.consumers.vectors import read_vectors
 from mumd.daemon.job import Job
 from mumd.daemon.loop import Loop
 from mumd.errors import MumdError, Refused, Unavailable
+from mumd.state.redis.connection import CannotPersist, OutOfMemory
 from mumd.state.redis.meta import Meta
 from mumd.state.redis.namespace import prepare
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0  # seconds
 _MOST_REFUSALS = 20  # in a row, in a replay
+_LONGEST_OUTAGE = 600  # seconds that a replay waits for Redis
 
 
 def work(job: Job) -> None:
     """Run until the input ends or `job.stop` is set."""
     # The loop's own threads use the cores; BLAS's would only fight them.
     with closing(job.source), threadpool_limits(1, "blas"):
-        failures = 0
+        failures, refusals, failing_since = 0, 0, time.monotonic()
         while not job.stop.is_set():
             commits, started = job.metrics.commits, time.monotonic()
             try:
@@ -35,7 +37,11 @@ def work(job: Job) -> None:
             except (Refused, Unavailable) as fault:
                 was_well = job.metrics.commits > commits or time.monotonic() - started > 60
                 failures = 0 if was_well else failures + 1
-                _note(job, fault, failures)
+                refusals = 0 if was_well else refusals + isinstance(fault, Refused)
+                failing_since = time.monotonic() if was_well else failing_since
+                if not job.source.live:
+                    _give_up_if_hopeless(job, fault, refusals, time.monotonic() - failing_since)
+                _note(job, fault)
             gc.collect()  # the abandoned loop holds a whole model, in cycles
             job.stop.wait(min(_FIRST_PAUSE * 2 ** min(failures, 10), _LONGEST_PAUSE))
 
@@ -48,20 +54,29 @@ def _attempt(job: Job) -> None:
         Loop(job, resources).run()
 
 
-def _note(job: Job, fault: Refused | Unavailable, failures: int) -> None:
+def _give_up_if_hopeless(job: Job, fault: Refused | Unavailable, refusals: int, seconds: float) -> None:
+    """A replay waits for a server to come back, but not for one that is full or was never there."""
+    if isinstance(fault, Refused):
+        if refusals >= _MOST_REFUSALS:
+            raise fault
+    elif (
+        isinstance(fault, OutOfMemory | CannotPersist)
+        or not job.store.deployment.was_reached
+        or seconds > _LONGEST_OUTAGE
+    ):
+        raise MumdError(f"{fault} Nothing is lost: the same command resumes.") from None
+
+
+def _note(job: Job, fault: Refused | Unavailable) -> None:
     metrics, log = job.metrics, structlog.get_logger()
     metrics.beat = time.monotonic()
     if isinstance(fault, Refused):
-        if not job.source.live and failures >= _MOST_REFUSALS:
-            raise fault
         metrics.refusals += 1
         log.info("reloading", cause=str(fault))
-    elif job.source.live:
+    else:
         metrics.outages += metrics.connected
         metrics.connected = metrics.learner = False
         log.warning("waiting", cause=str(fault))
-    else:
-        raise MumdError(f"{fault} Nothing is lost: the same command resumes.") from None
 
 
 @contextmanager

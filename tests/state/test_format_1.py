@@ -18,12 +18,18 @@ from tests.helpers import mumd as run_mumd
 
 STORED = Path(__file__).parent / "format-1"
 ANSWERS = json.loads((STORED / "answers.json").read_text())
+# That release took a group's share from a sample, which still had the forgotten user.
+ANSWERS["groups"] = [
+    {name: value for name, value in group.items() if name != "share"}
+    for group in sorted(ANSWERS["groups"], key=lambda group: group["id"])
+]
 POSTS = pl.read_ndjson(STORED / "posts.jsonl.zst")
 
 
 def answers_of(profiles):
     answers = {name: getattr(profiles, name)() for name in ("topics", "stories", "groups", "events")}
     answers |= {"profiles": sorted(profiles, key=lambda one: one.user), "posts": profiles.status().posts}
+    answers["groups"].sort(key=lambda group: group.id)
     return json.loads(msgspec.json.encode(answers | {"texts": profiles.classify(POSTS["text"][:20])}))
 
 

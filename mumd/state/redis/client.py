@@ -43,6 +43,11 @@ def field_reads(key: str, fields: Sequence[Value]) -> list[Command]:
     return [("HMGET", key, *fields[at : at + STEP]) for at in range(0, len(fields), STEP)]
 
 
+def server_info(server: "Store | Connection") -> dict[str, str]:
+    lines = server.ask(("INFO",))[0].decode(errors="replace").splitlines()
+    return dict(line.split(":", 1) for line in lines if ":" in line)
+
+
 class Shard:
     """The keys under one prefix. They share a slot, so one transaction can change them all."""
 
@@ -113,24 +118,29 @@ class Shard:
 class Store:
     """`keys`, `ask`, `one` and `scan` are those of the home shard, which also holds the model and views."""
 
-    def __init__(self, settings: StateSettings, create: bool = False) -> None:
+    def __init__(self, settings: StateSettings, create: bool = False, persistent: bool = True) -> None:
         self.namespace, self.folder, self.wanted_shards = settings.namespace, settings.state, settings.shards
         self.server: EmbeddedServer | None = None
         self._shards: list[Shard] = []
-        self._is_found = False
+        self.is_writer, self._is_found = create, False
+        self._fixed_prefixes: list[str] = []
         self.deployment: Deployment
         if settings.redis:
             self.deployment = deployment_at(settings.redis.get_secret_value())
         elif create or (settings.state / LOG_FOLDER).is_dir():
-            self.server = EmbeddedServer(settings.state)
+            self.server = EmbeddedServer(settings.state, persistent)
             self.deployment = EmbeddedDeployment(self.server, f"the embedded server in {settings.state}")
-            self.server.start()
+            try:
+                self.server.start()
+            except MumdError:
+                self.close()
+                raise
         else:
             raise MumdError(
                 f"There is no state in {settings.state}: replay a file, or give --state or --redis."
             )
         self.name = self.deployment.name
-        self.directory = Shard(self, 0, f"{self.namespace}:shards")  # its one key lists the shards' prefixes
+        self.directory = Shard(self, 0, f"{self.namespace}:shards")  # one key, listing the shards' prefixes
 
     def __enter__(self) -> Self:
         return self
@@ -148,7 +158,11 @@ class Store:
     def shards(self) -> list[Shard]:
         """Until the namespace exists, those that it would be made with."""
         if not self._is_found:
-            prefixes = self.stored_prefixes()
+            from mumd.state.snapshots.migration import bring_up_to_date  # it is built on this class
+
+            if not self._fixed_prefixes:
+                bring_up_to_date(self)
+            prefixes = self._fixed_prefixes or self.stored_prefixes()
             self._use(prefixes or self._prefixes() or self.new_prefixes(self.wanted_shards))
             self._is_found = bool(prefixes)
         return self._shards
@@ -175,7 +189,7 @@ class Store:
     def under(self, prefixes: Sequence[str]) -> "Store":
         """A view of other keys through the same connections. It is not to be closed."""
         view = copy.copy(self)
-        view.stored_prefixes = lambda: list(prefixes)  # type: ignore[method-assign]
+        view._fixed_prefixes = list(prefixes)
         view.server, view._shards, view._is_found = None, [], False
         return view
 

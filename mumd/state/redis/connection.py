@@ -15,7 +15,7 @@ Command = Sequence[Value]
 
 # A cluster's answers to a command that it did not run, because the slot has moved or is moving.
 REDIRECTIONS = (exceptions.AskError, exceptions.TryAgainError)
-_PASSING = {"BUSY", "CLUSTERDOWN", "EXECABORT", "MASTERDOWN", "MISCONF", "NOREPLICAS", "READONLY"}
+_PASSING = {"BUSY", "CLUSTERDOWN", "EXECABORT", "MASTERDOWN", "NOREPLICAS", "READONLY"}
 
 
 class Redirected(Unavailable):
@@ -24,6 +24,10 @@ class Redirected(Unavailable):
 
 class OutOfMemory(Unavailable):
     """The server has reached its maxmemory."""
+
+
+class CannotPersist(Unavailable):
+    """The server refuses writes, because it cannot write its own files."""
 
 
 class Forbidden(MumdError):
@@ -53,8 +57,8 @@ def _translated(error: Exception, server: str) -> MumdError:
         return Unavailable(f"Cannot reach the cluster of {server}: {cause}")
     if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError):
         return Unavailable(f"Cannot reach {server}: {cause}")
-    if getattr(error, "status_code", None) in _PASSING:
-        return Unavailable(f"{name} refused: {cause}")
+    if (code := getattr(error, "status_code", None)) in _PASSING or code == "MISCONF":
+        return (CannotPersist if code == "MISCONF" else Unavailable)(f"{name} refused: {cause}")
     return (Forbidden if cause.startswith("unknown ") else MumdError)(f"{name} refused: {cause}")
 
 

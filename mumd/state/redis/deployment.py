@@ -28,6 +28,7 @@ class Deployment:
 
     def __init__(self, name: str, pool: redis.ConnectionPool) -> None:
         self.name, self._pool = name, pool
+        self.was_reached = False
 
     @property
     def is_cluster(self) -> bool:
@@ -39,6 +40,10 @@ class Deployment:
 
     def primaries(self) -> list[int | Address]:
         return [0]
+
+    def replica_count(self, primary: int | Address) -> int:
+        """How many replicas are known to stand ready to take its place."""
+        return 0
 
     def invalidate(self) -> None:
         """Note that a primary may have changed."""
@@ -55,6 +60,7 @@ class Deployment:
             except (redis.ConnectionError, redis.TimeoutError):
                 self.invalidate()  # nothing was sent, so it is safe to try the new primary
                 connection = (pool := self.pool_of(where)).get_connection()
+        self.was_reached = True
         try:
             yield Connection(connection, self.name)
         except BaseException as error:
@@ -103,6 +109,10 @@ class SentinelDeployment(Deployment):
         )
         pool = redis.SentinelConnectionPool(service, self._sentinel, **options)
         super().__init__(f"Redis {service} of the Sentinels at {hosts}", pool)
+        self._service = service
+
+    def replica_count(self, primary: int | Address) -> int:
+        return len(self._sentinel.discover_replicas(self._service))
 
     def invalidate(self) -> None:
         self._pool.disconnect(inuse_connections=False)  # each new connection asks the Sentinels
@@ -140,8 +150,9 @@ class UrlDeployment(Deployment):
     def _probe(self) -> redis.RedisCluster | None:
         try:
             redis.Redis(connection_pool=self._pool).execute_command("CLUSTER", "SLOTS")
-        except redis.ResponseError as error:
-            if error.status_code in ("BUSY", "MASTERDOWN"):
+        except (redis.ResponseError, redis.BusyLoadingError) as error:
+            self.was_reached = True
+            if error.status_code in ("BUSY", "LOADING", "MASTERDOWN"):
                 raise
             return None
         if "path" in self._options:
@@ -168,6 +179,10 @@ class UrlDeployment(Deployment):
         with translating(self.name):
             cluster = self._current_cluster()
         return [(node.host, node.port) for node in cluster.get_primaries()] if cluster else [0]
+
+    def replica_count(self, primary: int | Address) -> int:
+        owners = self._cluster.nodes_manager.slots_cache.values() if self._cluster else ()
+        return next((len(nodes) - 1 for nodes in owners if (nodes[0].host, nodes[0].port) == primary), 0)
 
     def invalidate(self) -> None:
         self._is_stale = True

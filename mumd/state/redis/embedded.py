@@ -8,25 +8,30 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO
 
-from mumd.errors import MumdError
+from mumd.errors import MumdError, Unavailable
 
 SOCKET = "valkey.sock"
 LOG_FOLDER = "appendonlydir"
+DAMAGED_FOLDER = "damaged-log"
+_STOP_SECONDS = 30
 _LONGEST_SOCKET_PATH = 100
 _OPTIONS = {
     "port": "0",
     "unixsocket": SOCKET,
     "unixsocketperm": "600",
-    "appendonly": "yes",
     "appendfsync": "everysec",
     "save": "",
     "maxmemory-policy": "noeviction",
     "loglevel": "warning",
 }
+
+
+class DamagedLog(MumdError):
+    """The server cannot load its files."""
 
 
 def server_binary() -> Path:
@@ -49,11 +54,12 @@ def _try_lock(file: IO[str], kind: int) -> bool:
 class EmbeddedServer:
     """A share in the folder's server, which stops when the last share is closed or its process dies."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, persistent: bool = True) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._options = _OPTIONS | {"appendonly": "yes" if persistent else "no"}
         self.folder = folder.resolve()
         self._resources = ExitStack()
-        self._keeper: subprocess.Popen[bytes] | None = None
+        self._supervisor: subprocess.Popen[bytes] | None = None
         self._users = self._resources.enter_context(self._open("users.lock"))
         fcntl.flock(self._users, fcntl.LOCK_SH)
         self.socket = self.folder / SOCKET
@@ -68,23 +74,24 @@ class EmbeddedServer:
     def start(self) -> None:
         """Return once the server has loaded its data, starting it if it is not running."""
         started = False
-        while not self._answers():
+        while self._ask(b"PING")[:8] in (b"", b"-LOADING"):
+            if self._users.closed or not self.folder.exists():
+                raise MumdError(f"The state in {self.folder} has been closed or removed.")
             with self._open("server.lock") as lock:
                 if _try_lock(lock, fcntl.LOCK_EX):
                     if started:
-                        raise MumdError(
-                            f"The embedded server in {self.folder} did not start: {self._cause()}"
-                        )
+                        raise self._failure()
+                    _trim_zeros(self.folder)
                     self._spawn(lock)
                     started = True
             time.sleep(0.005)
 
     def _spawn(self, lock: IO[str]) -> None:
-        options = [word for name, value in _OPTIONS.items() for word in (f"--{name}", value)]
-        keeper = [sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py"))]
+        options = [word for name, value in self._options.items() for word in (f"--{name}", value)]
+        supervisor = [sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py"))]
         with (self.folder / "valkey.log").open("w") as log:
-            self._keeper = subprocess.Popen(
-                [*keeper, "users.lock", str(lock.fileno()), str(server_binary()), *options],
+            self._supervisor = subprocess.Popen(
+                [*supervisor, "users.lock", str(lock.fileno()), str(server_binary()), *options],
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -94,37 +101,61 @@ class EmbeddedServer:
                 umask=0o077,
             )
 
-    def _answers(self) -> bool:
+    def _ask(self, command: bytes) -> bytes:
+        """Empty if the server is not running."""
         with socket.socket(socket.AF_UNIX) as probe:
             probe.settimeout(10)
             try:
                 probe.connect(str(self.socket))
-                probe.sendall(b"PING\r\n")
-                reply = probe.recv(64)
+                probe.sendall(command + b"\r\n")
+                return probe.recv(64)
             except TimeoutError:
-                raise MumdError(f"The embedded server in {self.folder} does not answer.") from None
+                raise Unavailable(f"The embedded server in {self.folder} does not answer.") from None
             except (ConnectionError, FileNotFoundError):
-                return False
-        return bool(reply) and not reply.startswith(b"-LOADING")
-
-    def _cause(self) -> str:
-        lines = (self.folder / "valkey.log").read_text(errors="replace").strip().splitlines()
-        return lines[-1].split(" # ")[-1] if lines else "it gave no reason."
+                return b""
 
     def close(self) -> None:
-        """The last user waits for the server to stop, so that nothing outlives the command."""
-        last = _try_lock(self._users, fcntl.LOCK_EX)
-        self._resources.close()
-        if not last or not self.folder.exists():
-            return
-        with self._open("server.lock") as server, self._open("users.lock") as users:
-            deadline = time.monotonic() + 30
-            while not _try_lock(server, fcntl.LOCK_SH):
-                time.sleep(0.01)
-                # While the keeper stops the server, nobody else can have this lock.
-                taken_over = not _try_lock(users, fcntl.LOCK_EX) and _try_lock(users, fcntl.LOCK_SH)
-                fcntl.flock(users, fcntl.LOCK_UN)
-                if taken_over or time.monotonic() > deadline:
-                    return
-        if self._keeper:
-            self._keeper.wait()
+        """The last user stops the server and waits for it, so that nothing outlives the command."""
+        with self._resources:
+            if not _try_lock(self._users, fcntl.LOCK_EX) or not self.folder.exists():
+                return
+            with suppress(Unavailable), self._open("server.lock") as lock:
+                deadline = time.monotonic() + _STOP_SECONDS
+                if not self._ask(b"SHUTDOWN"):  # it refuses while it cannot write its log
+                    while not _try_lock(lock, fcntl.LOCK_SH) and time.monotonic() < deadline:
+                        time.sleep(0.005)
+        if self._supervisor:
+            with suppress(subprocess.TimeoutExpired):
+                self._supervisor.wait(1)
+
+    def _failure(self) -> MumdError:
+        lines = (self.folder / "valkey.log").read_text(errors="replace").strip().splitlines()
+        cause = lines[-1].split(" # ")[-1].split(": make a backup")[0] if lines else "it gave no reason"
+        message = f"The embedded server in {self.folder} did not start: {cause.rstrip('.')}."
+        if not any(word in line for line in lines for word in ("append only file", "AOF", "RDB")):
+            return MumdError(message)
+        checker = self.folder / "valkey-check-aof"  # the server is that tool when run under its name
+        checker.unlink(missing_ok=True)
+        checker.symlink_to(server_binary())
+        return DamagedLog(
+            f"{message} Restore a full backup with --replace, or copy the folder and then cut the log at the "
+            f"damage with `{checker} --fix {self.folder / LOG_FOLDER}/appendonly.aof.manifest`."
+        )
+
+
+def _trim_zeros(folder: Path) -> None:
+    """A power cut can leave zeros where the log's last writes were. The server itself drops a torn write."""
+    for path in (folder / LOG_FOLDER).glob("*.incr.aof"):
+        with path.open("r+b") as log:
+            end = size = log.seek(0, os.SEEK_END)
+            while end:
+                start = log.seek(max(end - (1 << 16), 0))
+                end = start + len(log.read(end - start).rstrip(b"\0"))
+                if end > start:
+                    break
+            if end < size:
+                log.truncate(end)
+
+
+def set_log_aside(folder: Path) -> Path:
+    return (folder / LOG_FOLDER).rename(tempfile.mkdtemp(prefix=f"{DAMAGED_FOLDER}-", dir=folder))

@@ -12,8 +12,18 @@ from typing import Literal
 
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 
-FORMAT = 1
+FORMAT = 2
 DAY = 86_400
+
+Kind = Literal["hash", "set", "zset", "list", "stream"]
+_FORMAT_1_NAMES: dict[Kind, str] = {
+    "hash": "meta profiles handles positions waiting sample model topics names views examples",
+    "set": "tombstones unswept",
+    "zset": "regulars",
+    "list": "seen rejects",
+    "stream": "events",
+}
+FORMAT_1_TYPES = {name: kind for kind, names in _FORMAT_1_NAMES.items() for name in names.split()}
 
 
 class Placement(enum.Enum):
@@ -21,6 +31,7 @@ class Placement(enum.Enum):
     BY_OWNER = enum.auto()  # each entry is on the shard of its owner
     EVERY = enum.auto()  # each shard has a copy
     ANY = enum.auto()  # each shard has a part, and readers add the parts up
+    DERIVED = enum.auto()  # an index of each shard, made anew by its package's `resharding.rebuild(store)`
 
 
 def first_present(values: Sequence[bytes | None]) -> bytes | None:
@@ -35,7 +46,7 @@ class Key:
     """
 
     name: str
-    kind: Literal["hash", "set", "zset", "list", "stream"]
+    kind: Kind
     placement: Placement = Placement.HOME
     owner: Callable[[bytes, bytes], bytes] = lambda field, value: field  # a member is its own field
     merge: Callable[[list[bytes | None]], bytes | None] = first_present  # one field's value on each shard
@@ -43,7 +54,7 @@ class Key:
 
 META = Key("meta", "hash", Placement.EVERY)
 PROFILES = Key("profiles", "hash", Placement.BY_OWNER)
-HANDLES = Key("handles", "hash", Placement.BY_OWNER)
+HANDLES = Key("handles", "hash", Placement.BY_OWNER, lambda name, user: user)
 REGULARS = Key("regulars", "zset", Placement.BY_OWNER)
 POSITIONS = Key("positions", "hash", Placement.EVERY)
 SEEN = Key("seen", "list")

@@ -8,6 +8,7 @@ from mumd.state.redis.client import Shard, Store, as_dict
 from mumd.state.redis.keys import FORMAT
 
 SALT_BYTES = 16
+IDENTITY = ("format", "uuid", "salts", "half_life")  # the fields that all shards share
 
 
 class Meta:

@@ -7,11 +7,12 @@ from importlib import resources
 
 import structlog
 
-from mumd.errors import MumdError
+from mumd.errors import MumdError, Unavailable
 from mumd.state.redis.client import Store
-from mumd.state.redis.connection import Connection, Forbidden, Value
+from mumd.state.redis.client import server_info as server_info
+from mumd.state.redis.connection import Forbidden, Value
 from mumd.state.redis.keys import DAY, FORMAT, Layout
-from mumd.state.redis.meta import SALT_BYTES, Meta
+from mumd.state.redis.meta import IDENTITY, SALT_BYTES, Meta
 from mumd.state.redis.transaction import Transaction, transact
 
 DEFAULT_HALF_LIFE_DAYS = 30.0
@@ -27,6 +28,11 @@ def prepare(store: Store, half_life_days: float | None = None) -> None:
         identity = _identity(next(filter(None, metas), None), half_life_days)
         transact(store, partial(_create, identity), [store.home])
         transact(store, partial(_create, _identity(Meta.read(store), half_life_days)))
+    elif len({meta.text("uuid") for meta in metas}) > 1:
+        raise Unavailable(
+            f"The shards of {store.name} are of different states. Unless a restore is under way, a failover "
+            "has undone part of one: restore the backup again."
+        )
     if half_life_days:
         _check_half_life(Meta.read(store), half_life_days)
 
@@ -46,14 +52,14 @@ def _claim_shards(store: Store) -> None:
 
 
 def _identity(existing: Meta | None, half_life_days: float | None) -> dict[str, Value]:
-    """The fields that all shards share."""
-    fresh: dict[str, Value] = {
+    if existing:
+        return {name: existing.fields[name] for name in IDENTITY}
+    return {
         "format": FORMAT,
         "uuid": str(uuid.uuid4()),
         "salts": secrets.token_bytes(SALT_BYTES),
         "half_life": (half_life_days or DEFAULT_HALF_LIFE_DAYS) * DAY,
     }
-    return {name: existing.fields[name] for name in fresh} if existing else fresh
 
 
 def _create(identity: dict[str, Value], changes: list[Transaction]) -> None:
@@ -76,11 +82,6 @@ def _check_half_life(meta: Meta, days: float) -> None:
             f"These profiles decay with --half-life-days {stored / DAY:g}, which cannot change: "
             "leave the setting out, or use another --namespace."
         )
-
-
-def server_info(server: Store | Connection) -> dict[str, str]:
-    lines = server.ask(("INFO",))[0].decode(errors="replace").splitlines()
-    return dict(line.split(":", 1) for line in lines if ":" in line)
 
 
 def prepare_servers(store: Store) -> None:

@@ -10,7 +10,7 @@ import sys
 import threading
 
 
-def keep(users_lock: str, server_lock: int, command: list[str]) -> int:
+def supervise(users_lock: str, server_lock: int, command: list[str]) -> int:
     server = subprocess.Popen(command, pass_fds=[server_lock])
     users = open(users_lock)  # noqa: PTH123, SIM115 - held until exit, and pathlib is slow to import
 
@@ -25,4 +25,4 @@ def keep(users_lock: str, server_lock: int, command: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(keep(sys.argv[1], int(sys.argv[2]), sys.argv[3:]))
+    sys.exit(supervise(sys.argv[1], int(sys.argv[2]), sys.argv[3:]))

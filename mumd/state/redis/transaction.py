@@ -5,6 +5,7 @@ changes the shard's meta hash, so Redis refuses one that was overtaken after its
 """
 
 import secrets
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -158,7 +159,7 @@ def _begun(shards: Sequence[Shard], when_full: bool) -> Iterator[list[Transactio
                     connection.disconnect()
                     shard.store.deployment.invalidate()
                     if shard in locked:
-                        unlock(shard, token)
+                        _unlock(shard, shard.keys.lock, token)
                 elif replies[0] is None:
                     connection.ask(("UNWATCH",))
                 else:
@@ -169,7 +170,7 @@ def _begun(shards: Sequence[Shard], when_full: bool) -> Iterator[list[Transactio
     except BaseException as error:
         if type(error) is not Unavailable:  # a server that does not answer would only delay us further
             for shard in locked:
-                unlock(shard, token)
+                _unlock(shard, shard.keys.lock, token)
         raise
 
 
@@ -215,15 +216,36 @@ def _wait_for_any(shards: Sequence[Shard], deadline: float) -> None:
     raise Unavailable("A shard stays busy: a full backup is holding its lock, or its slot is moving.")
 
 
-def lock(shard: Shard) -> bytes:
-    """Wait for a shard's lock, and return the token that unlocks it."""
-    token, deadline = secrets.token_hex(8).encode(), time.monotonic() + _PATIENCE_SECONDS
-    while not shard.one("SET", shard.keys.lock, token, "NX", "PX", LOCK_MS):
-        _wait_for_any([shard], deadline)
-    return token
+@contextmanager
+def holding(shard: Shard, lock: str) -> Iterator[None]:
+    """Wait for a lock in the shard's slot, and keep renewing it. It runs out soon after kill -9."""
+    token, released = secrets.token_hex(8).encode(), threading.Event()
+
+    def renew() -> None:
+        while not released.wait(LOCK_MS / 4000):
+            with suppress(MumdError):
+                if shard.one("GET", lock) in (token, None):
+                    shard.one("SET", lock, token, "PX", 2 * LOCK_MS)
+
+    def acquire() -> bool:
+        try:
+            return bool(shard.one("SET", lock, token, "NX", "PX", 2 * LOCK_MS))
+        except OutOfMemory:  # no room for a lock, and none for other writers
+            return not shard.one("EXISTS", lock)
+
+    while not acquire():
+        time.sleep(0.005)
+    renewing = threading.Thread(target=renew, name="lock", daemon=True)
+    renewing.start()
+    try:
+        yield
+    finally:
+        released.set()
+        renewing.join()
+        _unlock(shard, lock, token)
 
 
-def unlock(shard: Shard, token: bytes) -> None:
+def _unlock(shard: Shard, lock: str, token: bytes) -> None:
     with suppress(Unavailable):
-        if shard.one("GET", shard.keys.lock) == token:
-            shard.one("DEL", shard.keys.lock)
+        if shard.one("GET", lock) == token:
+            shard.one("DEL", lock)

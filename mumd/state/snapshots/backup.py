@@ -1,135 +1,69 @@
-"""Full backups: every lasting key of a namespace, as of one commit."""
+"""Full backups: every persistent key of every shard, as of one moment."""
 
-import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from mumd.errors import MumdError, Refused, Unavailable
-from mumd.state.checkpoint import buffers
-from mumd.state.models.storage import publish, read_model
-from mumd.state.profiles import erasure
-from mumd.state.profiles.tombstones import are_forgotten, bury
-from mumd.state.redis.client import STEP, Command, Store, in_turn
+from mumd.errors import MumdError, Refused
+from mumd.state.redis.client import STEP, Shard, Store
+from mumd.state.redis.keys import MODEL, Key, Placement, declared_keys
 from mumd.state.redis.meta import Meta
-from mumd.state.redis.namespace import prepare
-from mumd.state.redis.transaction import lock, transaction, unlock
-from mumd.state.snapshots.archive import Archive, write_archive
+from mumd.state.redis.transaction import holding, transaction
+from mumd.state.snapshots.archive import Archive, Manifest, write_archive
+from mumd.state.snapshots.keys import BACKUPS
 from mumd.state.snapshots.model_snapshots import manifest_of
-from mumd.state.snapshots.restore import reconciled, shares_topics
+from mumd.state.snapshots.staging import exclusive
 
-_LIST_PAGE = 20  # an item may be a whole batch of ids
-_PAUSE_MS = 10_000  # renewed for each page
+_LIST_PAGE = 20  # an item may be a whole batch
 _SCANS = {"hash": "HSCAN", "set": "SSCAN", "zset": "ZSCAN"}
 
+Page = list[Any]
 
-def save_full(store: Store, path: Path) -> None:
+
+def save_full(store: Store, path: Path, is_in_own_folder: bool = False) -> None:
     """Workers' commits wait meanwhile; readers do not."""
-    with ExitStack() as resources:
-        with suppress(Unavailable):  # a Redis that is out of memory has no room for a lock, and no writers
-            resources.callback(unlock, store.home, lock(store.home))
-        if not (meta := Meta.read(store)):
-            raise MumdError(f"There is no namespace {store.keys.namespace} in {store.name}.")
-        write_archive(path, manifest_of(store, meta, "full"), _members(store, meta))
+    with exclusive(store), ExitStack() as locks:
+        if not Meta.read(store):
+            raise MumdError(f"There is no namespace {store.namespace} in {store.name}.")
+        with transaction(store, when_full=True) as change:
+            change.write("HSET", change.keys[BACKUPS], bytes(path.resolve()), int(is_in_own_folder))
+        for shard in store.shards:
+            locks.enter_context(holding(shard, shard.keys.lock))
+        write_backup(store, path, manifest_of(store, "full"))
 
 
-def _members(store: Store, meta: Meta) -> Iterator[tuple[str, bytes]]:
-    for key, kind in store.keys.types.items():
-        for number, page in enumerate(_pages(store, key, kind)):
-            store.one("PEXPIRE", store.keys.lock, _PAUSE_MS)
-            yield f"keys/{key.rpartition(':')[2]}/{number}", msgspec.msgpack.encode(page)
-    if Meta.read(store).count("sequence") != meta.count("sequence"):
-        raise Refused("A worker committed during the backup, so none was written: try again.")
+def write_backup(store: Store, path: Path, manifest: Manifest) -> None:
+    def members() -> Iterator[tuple[str, bytes]]:
+        before = [meta.count("sequence") for meta in Meta.read_all(store)]
+        for shard in store.shards:
+            for key in declared_keys().values():
+                for number, page in enumerate(pages_of(shard, key)):
+                    yield f"shards/{shard.number}/{key.name}/{number}", msgspec.msgpack.encode(page)
+        if [meta.count("sequence") for meta in Meta.read_all(store)] != before:
+            raise Refused("The state changed during the backup, so none was written: try again.")
+
+    write_archive(path, manifest, members())
 
 
-def _pages(store: Store, key: str, kind: str) -> Iterator[list[Any]]:
-    if kind in _SCANS:
-        yield from store.scan(key, _SCANS[kind], 1 if key == store.keys.model else STEP)
-    elif kind == "list":
-        for start in range(0, store.one("LLEN", key), _LIST_PAGE):
-            yield store.one("LRANGE", key, start, start + _LIST_PAGE - 1)
-    elif entries := store.one("XRANGE", key, "-", "+"):
-        yield entries
-
-
-def _writes(key: str, kind: str, page: list[Any]) -> list[Command]:
-    if kind == "stream":
-        return [("XADD", key, id, *fields) for id, fields in page]
-    if kind == "zset":
-        return [("ZADD", key, *in_turn(page[1::2], page[::2]))]
-    return [({"hash": "HSET", "set": "SADD", "list": "RPUSH"}[kind], key, *page)]
-
-
-def restore_full(store: Store, archive: Archive, replace: bool) -> None:
-    """The backup is laid out under other keys, and takes the place of the state in one transaction."""
-    prepare(store)
-    before = Meta.read(store)
-    if before.count("read") and not replace:
-        raise MumdError(
-            f"{store.name} has already read {before.count('read'):,} posts: add --replace to drop them."
-        )
-    staging = store.under([f"{store.keys.prefix}restoring:"])
-    staging.one("UNLINK", *staging.keys.types)
-    try:
-        for name, page in archive.members("keys/"):
-            key = staging.keys.prefix + name.partition("/")[0]
-            staging.ask(*_writes(key, staging.keys.types[key], msgspec.msgpack.decode(page)))
-        _honour_tombstones(staging, store, before)
-        _keep_register(staging, store, before, archive)
-        _swap(staging, store, before)
-    finally:
-        with suppress(MumdError):
-            staging.one("UNLINK", *staging.keys.types)
-
-
-def _honour_tombstones(staging: Store, store: Store, before: Meta) -> None:
-    if not before.count("forgotten"):
+def pages_of(shard: Shard, key: Key) -> Iterator[Page]:
+    name = shard.keys[key]
+    if shard.number and key.placement is Placement.HOME:
         return
-    for page in store.scan(store.keys.tombstones, "SSCAN"):
-        staging.one("SADD", staging.keys.tombstones, *page)
-    with transaction(staging) as change:
-        change.set("salts", b"".join(dict.fromkeys([*change.meta.salts, *before.salts])))
-        change.set("forgotten", change.read("SCARD", change.keys.tombstones))
-    authors = (
-        buffers.read_all(staging, key)["user"].unique() for key in (staging.keys.waiting, staging.keys.sample)
-    )
-    pages = (page[::2] for page in staging.scan(staging.keys.profiles))
-    for group in (pages, ([user.encode() for user in users] for users in authors)):
-        for users in group:
-            with transaction(staging) as change:
-                if found := [
-                    user for user, gone in zip(users, are_forgotten(change, users), strict=True) if gone
-                ]:
-                    bury(change, found)
-    erasure.sweep(staging)
+    if key.kind in _SCANS:
+        yield from shard.scan(name, _SCANS[key.kind], 1 if key is MODEL else STEP)
+    elif key.kind == "list":
+        for start in range(0, shard.one("LLEN", name), _LIST_PAGE):
+            yield shard.one("LRANGE", name, start, start + _LIST_PAGE - 1)
+    else:
+        after = b"-"
+        while entries := shard.one("XRANGE", name, after, "+", "COUNT", STEP):
+            yield entries
+            after = b"(" + entries[-1][0]
 
 
-def _keep_register(staging: Store, store: Store, before: Meta, archive: Archive) -> None:
-    """Going back to one's own backup must not free the topic ids that were given out since."""
-    restored, present = read_model(staging), read_model(store)
-    is_own = restored.epoch and present.epoch and shares_topics(before, archive.manifest, restored.register)
-    names = store.one("HGETALL", store.keys.names)
-    with transaction(staging) as change:
-        change.set("uuid", str(uuid.uuid4()))  # running workers must reload
-        change.set(f"origin:{archive.manifest.uuid}", len(restored.register))
-        if is_own:
-            change.set(f"origin:{before.text('uuid')}", len(present.register))
-            change.set("epoch", max(restored.epoch, present.epoch))
-            change.write_each("HSET", change.keys.names, names)
-            next_story, now = before.count("next_story"), restored.meta.number("clock")
-            publish(
-                change, reconciled(restored.parts, [*restored.register, *present.register], next_story, now)
-            )
-
-
-def _swap(staging: Store, store: Store, before: Meta) -> None:
-    with transaction(store) as change:
-        if change.meta.count("forgotten") != before.count("forgotten"):
-            raise Refused("A user was forgotten during the restore, so nothing was changed: try again.")
-        change.write("UNLINK", *store.keys.types, store.keys.lease, store.keys.lessons)
-        for source, target in zip(staging.keys.types, store.keys.types, strict=True):
-            if change.read("EXISTS", source):
-                change.write("RENAME", source, target)
+def archived_pages(archive: Archive, shard: int, key: Key) -> Iterator[Page]:
+    folder = "keys" if archive.manifest.format == 1 else f"shards/{shard}"
+    return (msgspec.msgpack.decode(page) for _, page in archive.members(f"{folder}/{key.name}/"))

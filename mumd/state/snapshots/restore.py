@@ -16,6 +16,7 @@ from mumd.state.redis.meta import Meta
 from mumd.state.redis.namespace import prepare
 from mumd.state.redis.transaction import transaction
 from mumd.state.snapshots.archive import Archive, Manifest
+from mumd.state.snapshots.model_snapshots import STATE_PARTS
 
 
 def restore_model(store: Store, archive: Archive) -> None:
@@ -52,6 +53,7 @@ def reconciled(
     model = Model.load(dict(parts), register, ModelSettings(), now, next_story)
     publication = model.publish(everything=True)
     publication.parts |= model.topics.save_all()
+    publication.parts = {name: part for name, part in publication.parts.items() if name not in STATE_PARTS}
     publication.events.append(Event("restore", "A snapshot was restored.", time=now))
     publication.new_epoch = True
     return publication

@@ -8,7 +8,8 @@ from mumd.state.models.storage import publish, read_model, read_part
 from mumd.state.redis.namespace import prepare
 from mumd.state.redis.transaction import transaction
 from mumd.state.snapshots.archive import open_archive
-from mumd.state.snapshots.backup import restore_full, save_full
+from mumd.state.snapshots.backup import save_full
+from mumd.state.snapshots.full_restore import restore_full
 from tests.helpers import open_store
 
 LARGE = 3 * chunks.CHUNK_BYTES

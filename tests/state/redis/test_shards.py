@@ -12,7 +12,7 @@ from mumd.state.redis import client
 from mumd.state.redis.keys import PROFILES, shard_prefixes
 from mumd.state.redis.meta import Meta
 from mumd.state.redis.namespace import prepare
-from mumd.state.redis.transaction import lock, transact, transaction, unlock
+from mumd.state.redis.transaction import transact, transaction
 from tests.helpers import open_store, wait_until
 
 USERS = [b"user%d" % number for number in range(6000)]
@@ -67,11 +67,11 @@ def test_the_number_of_shards_is_fixed_when_the_state_is_made(place):
 
 def test_a_locked_shard_holds_up_no_other(store):
     busy, rounds = store.shards[3], []
-    token = lock(busy)
+    busy.one("SET", busy.keys.lock, "another writer")
 
     def body(changes):
         rounds.append([change.shard for change in changes])
-        unlock(busy, token)
+        busy.one("DEL", busy.keys.lock)
         return count_once(changes)
 
     assert transact(store, body) == dict.fromkeys(range(12), 1)

@@ -9,7 +9,8 @@ from mumd.errors import MumdError
 from mumd.state.profiles import erasure
 from mumd.state.redis.meta import Meta
 from mumd.state.snapshots.archive import open_archive
-from mumd.state.snapshots.backup import restore_full, save_full
+from mumd.state.snapshots.backup import save_full
+from mumd.state.snapshots.full_restore import restore_full
 from mumd.state.snapshots.model_snapshots import save_model
 from tests.helpers import counts_in, flags, open_store, post_counts, restore, status_of
 from tests.helpers import mumd as run_mumd
@@ -100,7 +101,7 @@ def flip_a_bit(content):
 def from_a_later_release(content):
     Path("later.zip").write_bytes(content)
     with zipfile.ZipFile("later.zip") as old, zipfile.ZipFile("new.zip", "w") as new:
-        new.writestr("manifest.json", json.dumps(json.loads(old.read("manifest.json")) | {"format": 2}))
+        new.writestr("manifest.json", json.dumps(json.loads(old.read("manifest.json")) | {"format": 3}))
     return Path("new.zip").read_bytes()
 
 
@@ -109,7 +110,7 @@ def from_a_later_release(content):
     [
         (flip_a_bit, "is damaged"),
         (lambda content: content[:-100], "is damaged"),
-        (from_a_later_release, "has format 2"),
+        (from_a_later_release, "has format 3"),
     ],
 )
 def test_a_damaged_or_newer_snapshot_is_refused_by_name_and_changes_nothing(model_snapshot, spoil, cause):
