@@ -8,7 +8,7 @@ import numpy as np
 
 from mumd.arrays import Floats
 from mumd.errors import MumdError
-from mumd.model.embedding.word2vec import WordVectors
+from mumd.model.embedding.word_vectors import WordVectors
 from mumd.model.hashing import distinct
 from mumd.model.text.tokeniser import tokenise
 

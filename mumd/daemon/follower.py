@@ -1,13 +1,12 @@
 """A worker that is not the learner: it scores with the model that the learner publishes."""
 
-import numpy as np
-
 from mumd.daemon.committer import Committer
 from mumd.daemon.job import Job
 from mumd.daemon.prefetcher import Tokenised
 from mumd.daemon.timer import Timer
 from mumd.model.model import Model
-from mumd.state.checkpoint.writer import Checkpoint, FencingToken, Scoring
+from mumd.state.checkpoint import buffers
+from mumd.state.checkpoint.writer import Checkpoint, FencingToken
 from mumd.state.models.storage import StoredModel, read_model
 
 _REFRESH_SECONDS = 5.0  # a new story reaches other workers this late; loading the model is not free
@@ -31,8 +30,7 @@ class Follower:
 
     def take(self, change: Checkpoint, fresh: Tokenised | None) -> None:
         if self.model and fresh:
-            scores, stories = self.model.score(fresh.texts)
-            change.scoring = Scoring(scores.topics, scores.weights, stories, np.zeros(len(fresh), np.bool_))
+            change.scores, change.stories = self.model.score(fresh.texts)
             self.model.prune()
         self._committer.commit(change)
         if fresh and not self.model:
@@ -42,7 +40,7 @@ class Follower:
         """Once the learner has enough posts, a backlog is better left at the source than in Redis."""
         job, giving_up = self._job, Timer(_PATIENCE_SECONDS)
         self._committer.settle()
-        while not self.model and job.store.one("HLEN", job.store.keys.waiting) >= job.model.warm_up:
+        while not self.model and buffers.count_waiting(job.store) >= job.model.warm_up:
             if giving_up.due() or job.stop.wait(0.1):
                 return
             self._reload()

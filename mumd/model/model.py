@@ -5,19 +5,23 @@ from typing import Self
 
 import msgspec
 
-from mumd.arrays import Floats, Ints, Keys
+from mumd.arrays import Floats, Ints, Keys, Mask
 from mumd.model.clock import Clock
-from mumd.model.embedding.word2vec import WordVectors
+from mumd.model.embedding.word_vectors import WordVectors
+from mumd.model.labels.labeller import Labeller
 from mumd.model.parts import Part, Publication
 from mumd.model.scores import Scores
 from mumd.model.text.lexicon import Lexicon, Posts
 from mumd.model.text.tokeniser import Tokens
+from mumd.model.themes.codebook import Codebook
+from mumd.model.themes.hierarchy import ThemeHierarchy
 from mumd.model.topics.topic_model import TopicModel
 from mumd.model.trends.tracker import Tracker
 from mumd.model.views import Event, Topic
 from mumd.settings.model import ModelSettings
 
 NEW_WORDS_BEFORE_PRUNING = 400_000  # about 100 MB across the tables that grow with the lexicon
+_FIRST_LABELLED = 10_000  # posts
 
 
 @dataclass(frozen=True)
@@ -41,20 +45,36 @@ class Model:
         lexicon: Lexicon,
         topics: TopicModel,
         tracker: Tracker,
+        parts: dict[str, Part],
         now: float | None,
         settings: ModelSettings,
     ) -> None:
         self.lexicon, self.topics, self.tracker = lexicon, topics, tracker
+        self._labeller, self._themes = Labeller.load(parts, lexicon), ThemeHierarchy.load(parts)
         self._clock, self._settings = Clock(now), settings
         self._most_words = len(lexicon) + NEW_WORDS_BEFORE_PRUNING
         self._events: list[Event] = []
         self._is_new = False
 
     @classmethod
-    def warm_up(cls, texts: Texts, settings: ModelSettings, vectors: WordVectors | None) -> Self:
-        lexicon = Lexicon()
-        topics = TopicModel.warm_up(texts.read_with(lexicon), lexicon, settings, vectors)
-        model = cls(lexicon, topics, Tracker(lexicon), None, settings)
+    def warm_up(
+        cls,
+        texts: Texts,
+        settings: ModelSettings,
+        vectors: WordVectors | None,
+        codebook: Codebook | None = None,
+    ) -> Self:
+        lexicon, themes = Lexicon(), ThemeHierarchy(codebook or {})
+        posts = texts.read_with(lexicon)
+        topics = TopicModel.warm_up(posts, lexicon, settings, vectors)
+        if seeds := [entry.words for entry in themes.codebook.values() if entry.words]:
+            topics.found(seeds, posts)
+        model = cls(lexicon, topics, Tracker(lexicon), themes.save(), None, settings)
+        # Readers see the first topics before any post is credited to them.
+        first = posts[:_FIRST_LABELLED]
+        labeller = Labeller(lexicon)
+        labeller.learn(first, topics.score(first).credited[:, 0])
+        topics.registry.update(labeller.describe(topics.register()))
         model._is_new = True
         return model
 
@@ -67,7 +87,7 @@ class Model:
         now: float | None = None,
         next_story: int = 0,
     ) -> Self:
-        return cls(*_layers(parts, register, settings, next_story), now, settings)
+        return cls(*_layers(parts, register, settings, next_story), parts, now, settings)
 
     def score(self, texts: Texts) -> tuple[Scores, Ints]:
         """Each post's topics and story, with nothing learned."""
@@ -78,12 +98,25 @@ class Model:
         """Each post's topics and story, once the model has learned from them."""
         posts, now = texts.read_with(self.lexicon), self._clock.advance(texts.times)
         scores = self.topics.learn(posts, now)
+        self._count(posts, scores)
         stories = self.tracker.learn(posts, scores, now)
         for event in self.tracker.take_events():
             self._events.append(event)
             if event.kind == "drift":
                 self.topics.note_drift(event.detail)
         return scores, stories
+
+    def release(self, texts: Texts, may_wait: Mask) -> Scores:
+        """The topics of posts that have waited for a retraining. `learn` saw them when they came."""
+        posts = texts.read_with(self.lexicon)
+        scores = self.topics.score(posts, may_wait)
+        self._count(posts, scores)
+        return scores
+
+    def _count(self, posts: Posts, scores: Scores) -> None:
+        credited = scores.credited
+        self.topics.registry.count(credited, posts.times)
+        self._labeller.learn(posts, credited[:, 0])
 
     def swap_point(self) -> int:
         """The count of posts at which a replay takes the result of a retraining that begins now."""
@@ -99,12 +132,18 @@ class Model:
 
     def publish(self, everything: bool) -> Publication:
         """What stored profiles depend on. With `everything`, also what a restart could do without."""
-        events, self._events = [*self.topics.take_events(), *self._events], []
         new_epoch, self._is_new = self._is_new, False
-        everything = everything or new_epoch
+        everything, registry = everything or new_epoch, self.topics.registry
+        parts, register = self.topics.save(), []
+        if everything or registry.has_events:
+            register = self._labeller.describe(registry.listing(), everything)
+            register = self._themes.describe(register, self.topics.embedding.embed_texts)
+            registry.update(register)
+            parts |= self._labeller.save(everything) | self._themes.save()
+        events, self._events = [*registry.take_events(), *self._events], []
         publication = Publication(
-            parts=self.topics.save(everything),
-            register=self.topics.register() if everything or any(map(_changes_register, events)) else [],
+            parts=parts,
+            register=register,
             events=[e if e.time else msgspec.structs.replace(e, time=self._clock.now) for e in events],
             new_epoch=new_epoch,
             clock=self._clock.now,
@@ -122,14 +161,11 @@ class Model:
     def prune(self) -> None:
         """Drop the words that nothing refers to, if there are many. Call it with nothing unpublished."""
         if len(self.lexicon) > self._most_words:
-            parts = self.topics.save_all() | self.tracker.save()
+            parts = self.topics.save_all() | self.tracker.save() | self._labeller.save_all()
             layers = _layers(parts, self.topics.register(), self._settings, self.tracker.next_story)
             self.lexicon, self.topics, self.tracker = layers
+            self._labeller = Labeller.load(parts, self.lexicon)
             self._most_words = len(self.lexicon) + NEW_WORDS_BEFORE_PRUNING
-
-
-def _changes_register(event: Event) -> bool:
-    return event.kind not in ("drift", "trending")
 
 
 def _layers(

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from mumd.arrays import Floats, Ints, Mask
 
 NO_TOPIC = NO_STORY = -1
@@ -20,3 +22,8 @@ class Scores:
         """False for a post with no known word."""
         scored: Mask = self.topics[:, 0] != NO_TOPIC
         return scored
+
+    @property
+    def credited(self) -> Ints:
+        """`topics`, with NO_TOPIC for the posts that wait."""
+        return np.where(self.waits[:, None], np.int32(NO_TOPIC), self.topics)

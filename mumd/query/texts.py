@@ -1,4 +1,4 @@
-"""The topics of any text by the stored model, and how well texts suit someone."""
+"""The topics of any text by the stored model."""
 
 import threading
 import time
@@ -6,16 +6,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mumd.arrays import Floats
 from mumd.errors import Unavailable
 from mumd.model.model import Model, Texts
 from mumd.model.scores import NO_STORY, Scores
 from mumd.model.text.tokeniser import tokenise
 from mumd.query.catalogue import Catalogue
 from mumd.query.lookup import Lookup
-from mumd.query.replies import RankedText, TextTopic, TextTopics
+from mumd.query.replies import TextTopic, TextTopics
 from mumd.settings.model import ModelSettings
 from mumd.state.models.storage import StoredModel, read_model
+from mumd.state.redis.meta import Meta
 
 _RELOAD_SECONDS = 10.0  # a running model changes with every batch, and loading it is not free
 
@@ -43,12 +43,13 @@ class Scorer:
 
     def _model(self) -> Model:
         store = self._lookup.store
-        uuid, epoch = store.one("HMGET", store.keys.meta, "uuid", "epoch")
-        if not int(epoch or 0):
+        meta = Meta.read(store)
+        uuid, epoch = meta.text("uuid"), meta.count("epoch")
+        if not epoch:
             raise Unavailable("There is no model yet: it is trained once enough posts have been read.")
-        known = self._loaded[0] if self._loaded and self._loaded[0].meta.fields["uuid"] == uuid else None
+        known = self._loaded[0] if self._loaded and self._loaded[0].meta.text("uuid") == uuid else None
         is_recent = time.monotonic() - self._loaded_at < _RELOAD_SECONDS
-        if self._loaded and known and known.epoch == int(epoch) and is_recent:
+        if self._loaded and known and known.epoch == epoch and is_recent:
             return self._loaded[1]
         stored = read_model(store, known)
         if not self._loaded or not known or stored.meta.counts("version") != known.meta.counts("version"):
@@ -65,13 +66,3 @@ def _topics_of(scores: Scores, row: int, catalogue: Catalogue) -> list[TextTopic
             shares[survivor] = shares.get(survivor, 0.0) + weight
     total, ranked = sum(shares.values()), sorted(shares.items(), key=lambda pair: -pair[1])
     return [TextTopic(topic, catalogue.labels[topic], 100 * share / total) for topic, share in ranked]
-
-
-def ranked(texts: list[TextTopics], shares: Floats, catalogue: Catalogue) -> list[RankedText]:
-    """`shares` is over the catalogue's topics, and adds up to 1."""
-
-    def score(text: TextTopics) -> float:
-        return float(sum(topic.share * shares[catalogue.column_of(topic.id)] for topic in text.topics))
-
-    scored = (RankedText(place, text.text, score(text), text.topics) for place, text in enumerate(texts))
-    return sorted(scored, key=lambda text: -text.score)

@@ -15,11 +15,15 @@ class ModelSettings(Settings):
     groups: int | None = Field(
         None, ge=1, le=200, description="The number of user groups. By default the data decides."
     )
-    warm_up: int = Field(20_000, ge=1, description="The posts to gather before training the first model.")
+    warm_up: int = Field(50_000, ge=1, description="The posts to gather before training the first model.")
     seed: int = Field(0, ge=0, lt=2**32, description="The same seed gives the same replay.")
     frozen: bool = Field(False, description="Train the embedding once, and never again.")
     vectors: Path | None = Field(
         None, description="A word2vec file (text or binary, gzipped or not) to use instead of training one."
+    )
+    codebook: Path | None = Field(
+        None,
+        description="A TOML file of your own themes. On a new state, their seed words also found topics.",
     )
     preset: Literal["mum-paper"] | None = Field(
         None, description="Use the published recipe: skip-gram, plain sums and a fixed set of topics."

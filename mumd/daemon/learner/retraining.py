@@ -2,6 +2,8 @@
 
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
+import polars as pl
+
 from mumd.daemon.learner.trainer import Trainer
 from mumd.daemon.prefetcher import IDLE_SECONDS, Tokenised
 from mumd.model.model import Model, Texts
@@ -16,6 +18,7 @@ class Retraining:
         self._thread = ThreadPoolExecutor(1, "retraining")
         self._sample: Future[Texts] | None = None
         self._result: Future[Part | None] | None = None
+        self.waiting = pl.Series(dtype=pl.Int64)  # the `order` of the waiting posts that it last read
 
     @property
     def under_way(self) -> bool:
@@ -23,9 +26,12 @@ class Retraining:
 
     def begin(self) -> None:
         self._trainer.start()
-        self._sample = self._thread.submit(
-            lambda: Tokenised.of(buffers.read_all(self._store, self._store.keys.sample)).texts
-        )
+        self._sample = self._thread.submit(self._read)
+
+    def _read(self) -> Texts:
+        sample, waiting = buffers.read_sample(self._store), buffers.read_waiting(self._store)
+        self.waiting = waiting["order"]
+        return Tokenised.of(pl.concat([sample, waiting.select(sample.columns)])).texts
 
     def dispatch(self, model: Model) -> bool:
         """True once the sample has been read and the trainer has its job."""

@@ -8,6 +8,7 @@ from mumd.daemon.job import Job
 from mumd.daemon.prefetcher import Tokenised
 from mumd.errors import TooLittleText
 from mumd.model.model import Model
+from mumd.state.models.codebook import read_codebook
 
 _FEWEST_FOR_A_SLOW_STREAM = 1000  # posts; topics from fewer would mislead the first profiles
 
@@ -28,7 +29,7 @@ class WarmUp:
         log.info("warming_up", posts=min(len(waiting), self._wanted))
         for count in sorted({min(len(waiting), self._wanted), len(waiting)}):
             try:
-                model = Model.warm_up(waiting.texts[:count], job.model, job.vectors)
+                model = Model.warm_up(waiting.texts[:count], job.model, job.vectors, read_codebook(job.store))
             except TooLittleText as cause:
                 job.too_little_text = str(cause)
             else:

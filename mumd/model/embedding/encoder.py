@@ -1,16 +1,16 @@
 """Turns posts into vectors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from mumd.arrays import Floats, Ints, Mask, aligned_zeros
-from mumd.model.embedding.word2vec import WordVectors
+from mumd.model.clustering.kmeans import unit
+from mumd.model.embedding.word_vectors import WordVectors
 from mumd.model.jit import kernel
 from mumd.model.text.lexicon import Lexicon, Posts
-
-_COMMON = 5e-3  # a word of this frequency counts half (smooth inverse frequency)
-_OUTPUT_WEIGHT = 2  # adding the output vectors puts words that share a post close together
+from mumd.model.text.tokeniser import tokenise
 
 
 @dataclass(frozen=True)
@@ -25,13 +25,36 @@ class Embedding:
 
     def __init__(self, source: WordVectors, lexicon: Lexicon, plain_sums: bool) -> None:
         self.source = source
-        self._plain_sums = plain_sums
+        self._plain_sums, self._lexicon = plain_sums, lexicon
         numbers = lexicon.number(source.words)
+        tagged = [] if plain_sums else source.hashtag_rows()
+        hashtags = lexicon.number([f"#{source.words[row]}" for row in tagged])
         # The table's last row is blank: it stands for any word without a vector, as does the last of `_rows`.
         self._table = aligned_zeros((len(numbers) + 1, source.inputs.shape[1]), np.dtype(np.float32))
-        self._table[:-1] = source.inputs if plain_sums else _weighted(source)
-        self._rows = np.full(numbers.max() + 2, len(numbers), np.uint32)
+        self._table[:-1] = source.inputs if plain_sums else source.weighted()
+        self._rows = np.full(len(lexicon) + 1, len(numbers), np.uint32)
+        self._rows[hashtags] = tagged
         self._rows[numbers] = np.arange(len(numbers))
+
+    def knows(self, words: Ints) -> Mask:
+        known: Mask = self._rows.take(words, mode="clip") < len(self._table) - 1
+        return known
+
+    def mostly_unknown(self, posts: Posts, unknown: Ints) -> Mask:
+        """Whether most of a post's words have no vector. Unknown mentions do not count: most are."""
+        mostly: Mask = 2 * unknown > np.diff(posts.bounds)
+        rows = np.flatnonzero(mostly)
+        doubtful = posts[rows]
+        words, places = np.unique(doubtful.words, return_inverse=True)
+        votes = np.where(self.knows(words), -1, 1)
+        votes[np.array([word[0] == "@" for word in self._lexicon.spell(words)], np.bool_) & (votes > 0)] = 0
+        mostly[rows] = np.add.reduceat(votes[places], doubtful.bounds[:-1]) > 0
+        return mostly
+
+    def embed_texts(self, texts: Sequence[str]) -> Floats:
+        """texts × dimensions, of unit length; zero for a text with no known word."""
+        nobody, undated = np.zeros(len(texts), np.uint64), np.full(len(texts), np.nan)
+        return unit(self.embed(self._lexicon.read(tokenise(texts), nobody, undated)).vectors)
 
     def embed(self, posts: Posts) -> Embedded:
         vectors = aligned_zeros((len(posts), self._table.shape[1]), self._table.dtype)
@@ -51,24 +74,13 @@ class Embedding:
         return Embedded(vectors, unknown, known)
 
 
-def _weighted(source: WordVectors) -> Floats:
-    frequencies = (source.counts / source.counts.sum()).astype(np.float32)
-    weights = _COMMON / (_COMMON + frequencies)
-    vectors = source.inputs.astype(np.float32)
-    if source.outputs.size:
-        vectors += _OUTPUT_WEIGHT * source.outputs.astype(np.float32)
-    centre = (frequencies * weights) @ vectors / (frequencies @ weights)
-    table: Floats = weights[:, None] * (vectors - centre)
-    return table
-
-
 @kernel
 def _sum_rows(
     bounds: Ints,
     words: Ints,
     rows: Ints,
     table: Floats,
-    unit: bool,
+    scaled: bool,
     chosen: Ints,
     vectors: Floats,
     unknown: Ints,
@@ -89,6 +101,6 @@ def _sum_rows(
         square = np.float32(1e-30)
         for axis in range(dimensions):
             square += vector[axis] * vector[axis]
-        scale = np.float32(1 / np.sqrt(square) if unit else 1)
+        scale = np.float32(1 / np.sqrt(square) if scaled else 1)
         for axis in range(dimensions):
             vector[axis] *= scale

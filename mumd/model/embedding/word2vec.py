@@ -1,78 +1,41 @@
 """Trains word vectors with gensim, afresh or onwards from earlier ones."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from mumd.arrays import Floats, Ints, bounds_of
+from mumd.arrays import Floats, Ints
 from mumd.errors import TooLittleText
+from mumd.model.embedding.corpus import Corpus, rows_in
+from mumd.model.embedding.languages import with_languages_aligned
+from mumd.model.embedding.word_vectors import WordVectors
 from mumd.model.hashing import distinct
-from mumd.model.parts import Part
 from mumd.model.text.tokeniser import word_keys
 from mumd.model.topics.presets import Preset
 
-_WHOLE_POST = 30  # words on either side, once the commonest are thinned out
-_TOKENS_TO_READ = 5_000_000  # over all epochs: bounds the time of a first training,
-_TOKENS_TO_REREAD = 2_000_000  # and of one that starts from earlier vectors
-_FEWEST_EPOCHS, _MOST_EPOCHS = 3, 20
-_LEAST_READ, _MOST_EPOCHS_EVER = 1_000_000, 150  # on a few hundred posts, 20 epochs leave all words alike
-_FADING = 0.9  # earlier vectors are shrunk, or years of training on would make them huge and rigid
-_TEXTS_SPELLED = 10_000
-_LEAST_COUNT = 0.25  # an unused word fades no further
-_SMALL_CORPUS = 100_000  # tokens; below this, a word that occurs twice is worth training
+
+class TrainingParameters:
+    """How much is read. The preset has word2vec's own parameters."""
+
+    whole_post = 30  # words on either side, once the commonest are thinned out
+    small_corpus = 100_000  # tokens; below this, a word that occurs twice is worth training
+    # A first training reads this many tokens over all its epochs, which bounds its time,
+    first_tokens, fewest_epochs, most_epochs = 4_000_000, 2, 20
+    # and at least this many: on a few hundred posts, 20 epochs leave all words alike.
+    least_tokens, most_epochs_ever = 1_000_000, 150
+    # A retraining reads a post by the share of its words that are new, or have grown by this factor.
+    growth = 1.5
+    reads_if_all_new, most_reads = 25, 6
+    old_text = 0.5  # other text read beside it, as a share of that, so that known words keep their places
+    later_tokens = 1_500_000  # bounds a retraining's time
+    fading = (
+        0.95  # of earlier vectors, for each million tokens read, or years of training would make them rigid
+    )
+    least_count = 0.25  # an unused word's count is halved at each retraining, down to this
 
 
-@dataclass(frozen=True)
-class WordVectors:
-    words: list[str]  # commonest first
-    counts: Floats | Ints  # words: in proportion to their frequency
-    inputs: Floats  # words × dimensions
-    outputs: Floats  # words × dimensions; words × 0 for a user's own vectors
-
-    def save(self) -> Part:
-        arrays = {"counts": self.counts, "inputs": self.inputs, "outputs": self.outputs}
-        return Part({name: array.copy() for name, array in arrays.items()}, {"words": list(self.words)})
-
-    @staticmethod
-    def load(part: Part) -> "WordVectors":
-        return WordVectors(part.facts["words"], *(part.arrays[n] for n in ("counts", "inputs", "outputs")))
-
-
-@dataclass(frozen=True)
-class Corpus:
-    """Text i is spellings[w] for each w in words[bounds[i] : bounds[i + 1]]."""
-
-    bounds: Ints
-    words: Ints
-    spellings: list[str]
-
-    def __iter__(self) -> Iterator[list[str]]:
-        """Spells a few texts at a time, so that a large corpus stays an array."""
-        spellings = np.array(self.spellings, object)
-        for start in range(0, len(self.bounds) - 1, _TEXTS_SPELLED):
-            bounds = self.bounds[start : start + _TEXTS_SPELLED + 1]
-            spelled = spellings[self.words[bounds[0] : bounds[-1]]].tolist()
-            yield from (spelled[first:end] for first, end in pairwise((bounds - bounds[0]).tolist()))
-
-    def spell(self, numbers: Ints) -> list[str]:
-        return [self.spellings[number] for number in numbers.tolist()]
-
-    def restricted(self, numbers: Ints) -> "Corpus":
-        """The same texts with only these words, numbered in this order."""
-        ranks = np.full(len(self.spellings), -1, np.int32)
-        ranks[numbers] = np.arange(len(numbers))
-        ranked = ranks[self.words]
-        kept = ranked >= 0
-        return Corpus(bounds_of(kept.view(np.uint8))[self.bounds], ranked[kept], self.spell(numbers))
-
-    def matrix(self) -> sparse.csr_array:
-        """texts × words: counts."""
-        shape = len(self.bounds) - 1, len(self.spellings)
-        return sparse.csr_array((np.ones(len(self.words), np.float32), self.words, self.bounds), shape)
+_P = TrainingParameters
 
 
 def train_word2vec(
@@ -82,36 +45,51 @@ def train_word2vec(
 
     Training on from `start` keeps its space, and its other words while there is room.
     """
-    counts = np.bincount(corpus.words, minlength=len(corpus.spellings))
-    min_count = preset.min_count or (3 if len(corpus.words) > _SMALL_CORPUS else 2)
+    corpus = corpus if preset.plain_sums else corpus.without_hashes()
+    counts = corpus.counts
+    min_count = preset.min_count or (3 if len(corpus.words) > _P.small_corpus else 2)
     common = np.flatnonzero(counts >= min_count)
     if len(common) < 2:
         raise TooLittleText(f"Topics need two or more words that occur at least {min_count} times.")
-    common = common[_commonest(corpus.spell(common), counts[common], preset.most_words)]
-    texts = corpus.restricted(common)
-    trained = _trained(texts, preset, seed, workers, start)
-    others = [_faded(start, corpus, counts)] if start else []
+    texts = corpus.restricted(common[_commonest(corpus.spell(common), counts[common], preset.most_words)])
+    trained = _retrained(texts, preset, seed, start) if start else _trained(texts, preset, seed, workers)
+    others = [_faded(start, corpus)] if start else []
     if preset.min_count is None:
         others.append(_inferred(corpus, np.flatnonzero((counts > 0) & (counts < min_count)), texts, trained))
-    return _joined([trained, *others], preset.most_words)
+    vectors = _joined([trained, *others], preset.most_words)
+    return vectors if preset.plain_sums else with_languages_aligned(vectors, corpus, seed)
 
 
-def _trained(
-    corpus: Corpus, preset: Preset, seed: int, workers: int, start: WordVectors | None
-) -> WordVectors:
-    counts = np.bincount(corpus.words)
-    model = _untrained(dict(zip(corpus.spellings, counts.tolist(), strict=True)), preset, seed, workers)
-    if start:
-        rows = _rows_in(start.words, corpus.spellings)
-        model.wv.vectors[rows >= 0] = _FADING * start.inputs[rows[rows >= 0]]
-        model.syn1neg[rows >= 0] = _FADING * start.outputs[rows[rows >= 0]]
-    budget, fewest = (_TOKENS_TO_REREAD, 1) if start else (_TOKENS_TO_READ, _FEWEST_EPOCHS)
-    most = (
-        _MOST_EPOCHS if start else np.clip(_LEAST_READ / len(corpus.words), _MOST_EPOCHS, _MOST_EPOCHS_EVER)
+def _trained(corpus: Corpus, preset: Preset, seed: int, workers: int) -> WordVectors:
+    model, tokens = _untrained(corpus, preset, seed, workers), len(corpus.words)
+    most = np.clip(_P.least_tokens / tokens, _P.most_epochs, _P.most_epochs_ever)
+    epochs = preset.epochs or int(np.clip(round(_P.first_tokens / tokens), _P.fewest_epochs, most))
+    model.train(corpus, total_examples=len(corpus), epochs=epochs)
+    return WordVectors(corpus.spellings, corpus.counts, model.wv.vectors, model.syn1neg)
+
+
+def _retrained(corpus: Corpus, preset: Preset, seed: int, start: WordVectors) -> WordVectors:
+    rows = rows_in(start.words, corpus.spellings)
+    known = rows >= 0
+    read = corpus[_novel_rows(corpus, np.where(known, start.counts[rows], 0), seed)]
+    model, fading = _untrained(read, preset, seed, workers=1), _P.fading ** (len(read.words) / 1e6)
+    model.wv.vectors[known] = fading * start.inputs[rows[known]]
+    model.syn1neg[known] = fading * start.outputs[rows[known]]
+    model.train(read, total_examples=len(read), epochs=1)
+    return WordVectors(corpus.spellings, corpus.counts, model.wv.vectors, model.syn1neg)
+
+
+def _novel_rows(corpus: Corpus, earlier_counts: Floats, seed: int) -> Ints:
+    """The texts to read, shuffled, each about as often as it has something new to teach."""
+    lengths, random = np.diff(corpus.bounds), np.random.default_rng(seed)
+    novelty = np.maximum(1 - _P.growth * earlier_counts / corpus.counts, 0)
+    reads = np.minimum(
+        _P.reads_if_all_new * (corpus.matrix() @ novelty) / np.maximum(lengths, 1), _P.most_reads
     )
-    epochs = preset.epochs or int(np.clip(round(budget / len(corpus.words)), fewest, most))
-    model.train(corpus, total_examples=len(corpus.bounds) - 1, epochs=epochs)
-    return WordVectors(corpus.spellings, counts, model.wv.vectors, model.syn1neg)
+    reads += _P.old_text * (reads @ lengths) / lengths.sum()
+    reads *= min(_P.later_tokens / max(reads @ lengths, 1), 1)
+    times = (reads + random.random(len(reads))).astype(np.int64)
+    return random.permutation(np.repeat(np.arange(len(reads)), times))
 
 
 def _inferred(corpus: Corpus, rare: Ints, texts: Corpus, trained: WordVectors) -> WordVectors:
@@ -123,13 +101,15 @@ def _inferred(corpus: Corpus, rare: Ints, texts: Corpus, trained: WordVectors) -
     inputs, outputs = (
         neighbours[rows] @ side / totals[rows, None] for side in (trained.inputs, trained.outputs)
     )
-    return WordVectors(own.spell(rows), np.bincount(own.words)[rows], inputs, outputs)
+    return WordVectors(own.spell(rows), own.counts[rows], inputs, outputs)
 
 
-def _faded(old: WordVectors, corpus: Corpus, counts: Ints) -> WordVectors:
+def _faded(old: WordVectors, corpus: Corpus) -> WordVectors:
     """A word that has fallen out of use has its count halved, so that in time it gives way to others."""
-    present = np.append(counts, 0)[_rows_in(corpus.spellings, old.words)]
-    return replace(old, counts=np.maximum(present, np.maximum(old.counts / 2, _LEAST_COUNT)))
+    present = np.append(corpus.counts, 0)[rows_in(corpus.spellings, old.words)]
+    counts = np.maximum(present, np.maximum(old.counts / 2, _P.least_count))
+    # Format 1 had vectors for hashtags. They would hide those of their words.
+    return replace(old, words=[word.removeprefix("#") for word in old.words], counts=counts)
 
 
 def _joined(parts: list[WordVectors], most_words: int) -> WordVectors:
@@ -141,8 +121,8 @@ def _joined(parts: list[WordVectors], most_words: int) -> WordVectors:
     return WordVectors(
         [words[row] for row in rows.tolist()],
         counts[rows],
-        np.concatenate([part.inputs for part in parts], dtype=np.float16)[rows],
-        np.concatenate([part.outputs for part in parts], dtype=np.float16)[rows],
+        np.concatenate([part.inputs for part in parts])[rows].astype(np.float16),
+        np.concatenate([part.outputs for part in parts])[rows].astype(np.float16),
     )
 
 
@@ -151,19 +131,13 @@ def _commonest(words: list[str], counts: Floats | Ints, most: int) -> Ints:
     return np.lexsort((word_keys(words), -counts))[:most]
 
 
-def _rows_in(vocabulary: list[str], words: list[str]) -> Ints:
-    """Each word's row, or -1."""
-    rows = {word: row for row, word in enumerate(vocabulary)}
-    return np.array([rows.get(word, -1) for word in words])
-
-
-def _untrained(counts: dict[str, int], preset: Preset, seed: int, workers: int) -> Any:
+def _untrained(corpus: Corpus, preset: Preset, seed: int, workers: int) -> Any:
     from gensim.models import Word2Vec
 
     model = Word2Vec(
         sg=int(preset.skip_gram),
         vector_size=preset.dimensions,
-        window=preset.window or _WHOLE_POST,
+        window=preset.window or _P.whole_post,
         shrink_windows=preset.window is not None,
         sample=preset.sample,
         negative=preset.negative,
@@ -173,5 +147,7 @@ def _untrained(counts: dict[str, int], preset: Preset, seed: int, workers: int) 
         seed=seed,
         workers=workers,
     )
-    model.build_vocab_from_freq(counts)
+    model.build_vocab_from_freq(
+        dict(zip(corpus.spellings, np.maximum(corpus.counts, 1).tolist(), strict=True))
+    )
     return model

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mumd.arrays import Floats, Ints
-from mumd.model.clustering.kmeans import sums_by, unit
+from mumd.model.clustering.kmeans import sums_by
 from mumd.model.clustering.mixture import Mixture
 from mumd.model.parts import Part
 
 MOST_DORMANT = 200  # beyond this, the longest dormant can no longer wake
 _FEW_POSTS = 3  # a topic with about this many posts in the sample follows them only half way at a swap
+_RIDGE = 1.0  # in posts: a direction that no post takes is left as it is
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,13 @@ class Components:
         means = keep * mixture.means + (1 - keep) * self.anchors
         return replace(self, mixture=replace(mixture, means=means))
 
+    def narrowed(self, topic: int, mean: Floats, count: float) -> "Components":
+        """After a split, the topic is the part that stays."""
+        counts, means, anchors = self.mixture.counts.copy(), self.mixture.means.copy(), self.anchors.copy()
+        row = self.row_of(topic)
+        counts[row], means[row], anchors[row] = count, mean, mean
+        return replace(self, mixture=replace(self.mixture, counts=counts, means=means), anchors=anchors)
+
     def with_topic(self, topic: int, mean: Floats, anchor: Floats, count: float) -> "Components":
         dormant = self.dormant_ids != topic
         return Components(
@@ -61,8 +69,8 @@ class Components:
             self.dormant_means[dormant],
         )
 
-    def with_dormant(self, topic: int, anchor: Floats | None = None) -> "Components":
-        anchor = self.anchors[self.row_of(topic)] if anchor is None else anchor
+    def with_dormant(self, topic: int) -> "Components":
+        anchor = self.anchors[self.row_of(topic)]
         return replace(
             self.without([topic]),
             dormant_ids=np.append(self.dormant_ids, topic)[-MOST_DORMANT:],
@@ -70,20 +78,22 @@ class Components:
         )
 
     def carried_over(self, old: Floats, new: Floats) -> "Components":
-        """Moves each topic as its posts moved, given the same posts' vectors in two embeddings."""
+        """Moves each topic as its posts moved, given the same posts' vectors in two embeddings.
+
+        A linear map moves the whole space, topics without posts included. What it misses is added by topic.
+        """
+        ridge = _RIDGE * np.eye(old.shape[1])
+        linear = np.linalg.solve(old.T @ old + ridge, old.T @ new + ridge)
         active = self.mixture.likeliest(old)
-        every = (old @ unit(np.vstack([self.mixture.means, self.dormant_means])).T.astype(np.float32)).argmax(
-            1
-        )
-        shifts = _shifts(active, new - old, len(self))
-        means = self.mixture.means + shifts
-        spread = np.square(new - means[active].astype(np.float32)).mean(0, np.float64)
+        sizes = np.bincount(active, minlength=len(self))[:, None]
+        shifts = sums_by(active, new - old @ linear.astype(np.float32), len(self)) / (sizes + _FEW_POSTS)
+        means = self.mixture.means @ linear + shifts
+        spread = np.square(new - means.astype(np.float32)[active]).mean(0, np.float64)
         return replace(
             self,
             mixture=replace(self.mixture, means=means, spreads=np.tile(spread, (len(self), 1))),
-            anchors=self.anchors + shifts,
-            dormant_means=self.dormant_means
-            + _shifts(every, new - old, len(self) + len(self.dormant_means))[len(self) :],
+            anchors=self.anchors @ linear + shifts,
+            dormant_means=self.dormant_means @ linear,
         )
 
     def save(self) -> Part:
@@ -104,7 +114,3 @@ _OWN = {
     "sleeper_ids": "dormant_ids",
     "sleepers": "dormant_means",
 }  # as stored
-
-
-def _shifts(labels: Ints, moves: Floats, count: int) -> Floats:
-    return sums_by(labels, moves, count) / (np.bincount(labels, minlength=count)[:, None] + _FEW_POSTS)

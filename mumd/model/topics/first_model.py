@@ -6,7 +6,7 @@ from mumd.arrays import Floats
 from mumd.errors import TooLittleText
 from mumd.model.clustering.kmeans import KMeans
 from mumd.model.clustering.mixture import Mixture
-from mumd.model.topics.life_cycle import USUAL_TOPICS
+from mumd.model.topics.life_cycle import LifeCycleParameters
 from mumd.model.topics.presets import Preset
 
 FEWEST_TEXTS = 40
@@ -34,5 +34,7 @@ def first_mixture(points: Floats, size: int | None, preset: Preset, seed: int) -
 
 def _centres_by_elbow(points: Floats, seed: int) -> Floats:
     """Without a sharp elbow any size is as right as another, and more topics make better profiles."""
-    curve = KMeans(points, seed).curve(int(np.clip(len(points) // POSTS_A_TOPIC, 2, USUAL_TOPICS)))
+    curve = KMeans(points, seed).curve(
+        int(np.clip(len(points) // POSTS_A_TOPIC, 2, LifeCycleParameters.usual_topics))
+    )
     return curve.centres_at(curve.elbow) if curve.is_sharp else curve.centres[-1]

@@ -1,116 +1,157 @@
-"""Birth, merging, dormancy and waking."""
+"""Splits, merges, dormancy and waking."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from mumd.arrays import Floats
+from mumd.arrays import Floats, Keys
 from mumd.model.clustering.kmeans import best_pairs, unit
 from mumd.model.clustering.mixture import Mixture
-from mumd.model.topics.candidates import Candidate
 from mumd.model.topics.components import Components
 from mumd.model.topics.registry import Registry
+from mumd.model.topics.splits import Split, find_splits
 
-USUAL_TOPICS = 88  # where no elbow is sharp: more topics tell users apart better, and cost more to store
-MOST_TOPICS = 128
-# Cosines between two means:
-RELATED = 0.4  # a newborn names its nearest topic as its parent
-SAME_SUBJECT = 0.75  # a dormant topic wakes rather than a new one being born
-COVERED = 0.8  # an active topic will follow these posts by itself
-MERGING = 0.9  # well above the others, since a merge cannot be undone
-MOVED = 0.5  # with its first words; topics that still have their subject give 0.6 to 0.9
-DORMANT_SHARE = 0.1  # of an average topic's
-BIRTH_GAIN = 0.003  # with the usual number of topics; fewer are readier to take another
-NEWBORN_CREDIT = 0.5  # a new topic starts as if it had held its share for half of the mixture's memory
+
+class LifeCycleParameters:
+    usual_topics = 88  # where no elbow is sharp: more topics tell users apart better, and cost more to store
+    most_topics = 160
+    # A split must raise the mean cosine between a post and its topic by this much. With fewer topics than
+    # usual it may gain less, and with more it must gain more.
+    split_gain = 0.0008
+    power = 1
+    fewest_posts = 12  # in each part
+    fewest_authors = 2.5  # in a new topic, as a number of equally active ones, where the stream has that many
+    dormant_share = 0.1  # of an average topic's
+    # Cosines between two means:
+    related = 0.4  # a newborn names the topic that it came from as its parent
+    same_subject = 0.8  # a topic keeps its id, or a dormant one wakes
+    distinct = 0.8  # the most that the parts of a split may have, and a new topic with any other
+    twins = 0.9  # well above that, since a merge cannot be undone
+    moved = 0.7
+
+
+_P = LifeCycleParameters
+MOST_TOPICS = _P.most_topics
 
 
 class LifeCycle:
-    """One review of the topics. It changes `components`, and enters each change in the register."""
+    """Changes `components`, and enters each change in the registry."""
 
     def __init__(
-        self, components: Components, register: Registry, limit: int | None, now: float | None
+        self, components: Components, registry: Registry, limit: int | None, now: float | None
     ) -> None:
         self.components = components
-        self._registry, self._limit, self._now = register, limit or MOST_TOPICS, now
+        self._registry, self._limit, self._now = registry, limit or _P.most_topics, now
 
-    def review(self, candidates: list[Candidate]) -> Components:
+    def review(self, points: Floats, authors: Keys, random: np.random.Generator) -> Components:
+        """Given the latest posts."""
         self._merge_twins()
-        known = self.components.ids
-        for candidate in candidates:
-            # Its gain was measured without this review's newborns, which may explain its posts as well.
-            newborns = self.components.mixture.means[~np.isin(self.components.ids, known)]
-            if _nearest(newborns, candidate.mean)[1] < RELATED:
-                self._consider(candidate)
+        before, mixture = self.components, self.components.mixture
+        fewest_authors = min(_P.fewest_authors, len(np.unique(authors)) / 2)
+        for split in find_splits(points, authors, mixture.likeliest(points), mixture.means, random):
+            if (topic := int(before.ids[split.row])) in self.components.ids:
+                sound = (split.posts >= _P.fewest_posts) & (split.authors >= fewest_authors)
+                counts = split.posts * mixture.counts.sum() / len(points)
+                if self._is_worth(split) and sound.all():
+                    self._split(topic, split.means, counts)
+                elif sound.any():
+                    self._follow(topic, split.posts @ split.means / split.posts.sum(), counts.sum())
         shares = self.components.mixture.shares
-        for topic in self.components.ids[shares < DORMANT_SHARE / len(shares)].tolist():
-            self._make_dormant(topic, "has few posts left")
+        for topic in self.components.ids[shares < _P.dormant_share / len(shares)].tolist():
+            if not self._registry.is_seeded(topic):
+                self._make_dormant(topic, "has few posts left")
+        self._keep_to_limit()
+        return self.components
+
+    def _is_worth(self, split: Split) -> bool:
+        least = _P.split_gain * (len(self.components) / _P.usual_topics) ** _P.power
+        return split.gain >= least and _cosines(split.means[:1], split.means[1])[0] < _P.distinct
+
+    def _split(self, topic: int, means: Floats, counts: Floats) -> None:
+        """The part that is nearer to what the id has meant keeps it, if it is near enough."""
+        row = self.components.row_of(topic)
+        likeness = _cosines(means, self.components.anchors[row])
+        near, far = np.argsort(-likeness)
+        if not self._is_distinct(means[far], row):
+            return
+        if len(self.components) >= self._limit and counts.min() < 2 * self.components.mixture.counts.min():
+            return
+        if likeness[near] >= _P.same_subject or self._registry.is_seeded(topic):
+            self.components = self.components.narrowed(topic, means[near], counts[near])
+            self._admit(means[far], counts[far], topic if likeness[far] > _P.related else None)
+        else:
+            self._admit(means[far], counts[far], topic)
+            self._admit(means[near], counts[near], topic)
+            self._make_dormant(topic, "has split in two")
+
+    def _follow(self, topic: int, mean: Floats, count: float) -> None:
+        """Posts that have left what the id has meant go on under a new one."""
+        row = self.components.row_of(topic)
+        if _cosines(self.components.anchors, mean)[row] < _P.moved and self._is_distinct(mean, row):
+            self._admit(mean, count, topic)
+            if not self._registry.is_seeded(topic):
+                self._make_dormant(topic, "has lost its posts to another subject")
+
+    def _is_distinct(self, mean: Floats, parent_row: int) -> bool:
+        others = np.delete(self.components.mixture.means, parent_row, 0)
+        return bool((_cosines(others, mean) < _P.distinct).all())
+
+    def found(self, seeds: list[str], direction: Floats, points: Floats) -> Components:
+        """A topic that stays, on the posts nearest to a codebook's words, or else the one already there."""
+        mixture = self.components.mixture
+        mean = points[np.argsort(-points @ direction)[: len(points) // len(mixture)]].mean(0)
+        free = np.array([not self._registry.is_seeded(topic) for topic in self.components.ids.tolist()])
+        likeness = _cosines(mixture.means, mean) * free
+        if likeness.max() >= _P.distinct:
+            topic = int(self.components.ids[likeness.argmax()])
+            self.components = self.components.narrowed(topic, mean, mixture.counts[likeness.argmax()])
+        else:
+            topic = self._registry.enter(None, self._now)
+            self.components = self.components.with_topic(topic, mean, mean, mixture.counts.mean())
+        self._registry.seed(topic, seeds)
         return self.components
 
     def refit(self, fresh: Mixture) -> Components:
         """Replaces the topics by those of a fresh fit. One that matches an old topic takes over its id."""
         old = self.components
-        heirs = dict(best_pairs(unit(fresh.means) @ unit(old.anchors).T, SAME_SUBJECT))
+        free = np.flatnonzero([not self._registry.is_seeded(topic) for topic in old.ids.tolist()])
+        heirs = dict(best_pairs(unit(fresh.means) @ unit(old.anchors[free]).T, _P.same_subject))
         ids = [
-            old.ids[heirs[row]] if row in heirs else self._registry.record_birth(None, self._now)
+            old.ids[free[heirs[row]]] if row in heirs else self._registry.record_birth(None, self._now)
             for row in range(len(fresh))
         ]
-        for topic in np.setdiff1d(old.ids, ids).tolist():
+        for topic in np.setdiff1d(old.ids[free], ids).tolist():
             self._make_dormant(topic, "has no place among the topics that more text shows")
-        anchors = fresh.means.copy()
-        anchors[list(heirs)] = old.anchors[list(heirs.values())]
-        return replace(self.components, mixture=fresh, ids=np.array(ids), anchors=anchors)
-
-    def renumber_moved(self, first_words: Floats) -> Components:
-        """A topic that has left its first words (active topics × dimensions) goes on under a new id.
-
-        Anchors hold a topic within one embedding, but over many retrainings the words themselves can move.
-        """
-        before = self.components
-        cosines = np.einsum("ij,ij->i", unit(first_words), unit(before.mixture.means))
-        for row in np.flatnonzero(first_words.any(1) & (cosines < MOVED)).tolist():
-            old, mean = self._registry.entries[int(before.ids[row])], before.mixture.means[row]
-            if set(old.words).isdisjoint(old.first_words):
-                heir = self._registry.record_birth(old.id, self._now)
-                self._registry.describe(heir, old.words)
-                self._registry.describe(old.id, old.first_words)
-                anchor = first_words[row] * np.linalg.norm(mean)
-                grown = self.components.with_topic(heir, mean, mean, before.mixture.counts[row])
-                self.components = grown.with_dormant(old.id, anchor)
-                self._registry.record_dormancy(old.id, "has lost its posts to another subject", self._now)
+        self.components = replace(self.components, mixture=fresh, ids=np.array(ids), anchors=fresh.means)
+        for row in np.setdiff1d(np.arange(len(old)), free).tolist():
+            mean, anchor = old.mixture.means[row], old.anchors[row]
+            self.components = self.components.with_topic(old.ids[row], mean, anchor, fresh.counts.mean())
         return self.components
 
     def _merge_twins(self) -> None:
-        """One pair a review. The larger survives, and takes over the other's posts by itself."""
-        means = unit(self.components.mixture.means)
-        cosines = np.triu(means @ means.T, 1)
-        if cosines.max() > MERGING:
-            pair = np.array(np.unravel_index(cosines.argmax(), cosines.shape))
-            merged, survivor = self.components.ids[
-                pair[self.components.mixture.counts[pair].argsort()]
-            ].tolist()
-            self.components = self.components.without([merged])
-            self._registry.record_merge(merged, survivor, self._now)
+        """The larger of a pair survives, and takes over the other's posts by itself."""
+        ids, mixture = self.components.ids, self.components.mixture
+        means = unit(mixture.means)
+        for pair in best_pairs(np.triu(means @ means.T, 1), _P.twins):
+            ranked = sorted(pair, key=lambda row: (self._registry.is_seeded(ids[row]), mixture.counts[row]))
+            merged, survivor = ids[ranked].tolist()
+            if np.isin([merged, survivor], self.components.ids).all() and not self._registry.is_seeded(
+                merged
+            ):
+                self.components = self.components.without([merged])
+                self._registry.record_merge(merged, survivor, self._now)
 
-    def _consider(self, candidate: Candidate) -> None:
-        mixture = self.components.mixture
-        nearest, cosine = _nearest(mixture.means, candidate.mean)
-        if candidate.gain < BIRTH_GAIN * len(mixture) / USUAL_TOPICS or cosine > COVERED:
-            return
-        if NEWBORN_CREDIT * candidate.share < 2 * DORMANT_SHARE / len(mixture):
-            return  # it would soon be dormant
-        is_full, smallest = len(mixture) >= self._limit, mixture.counts.argmin()
-        if is_full and NEWBORN_CREDIT * candidate.share < mixture.shares[smallest]:
-            return
-        least, parent = self.components.ids[[int(smallest), nearest]].tolist()
-        count = NEWBORN_CREDIT * candidate.share * mixture.counts.sum()
-        self._admit(candidate.mean, count, parent if cosine > RELATED else None)
-        if is_full:
-            self._make_dormant(least, "has given way to a larger one")
+    def _keep_to_limit(self) -> None:
+        by_size = self.components.ids[np.argsort(self.components.mixture.counts)].tolist()
+        free = [topic for topic in by_size if not self._registry.is_seeded(topic)]
+        for topic in free[: max(len(by_size) - self._limit, 0)]:
+            self._make_dormant(topic, "has given way to a larger one")
 
     def _admit(self, mean: Floats, count: float, parent: int | None) -> None:
         """Wakes the dormant topic that has this subject, or else gives birth to one."""
-        row, cosine = _nearest(self.components.dormant_means, mean)
-        if cosine > SAME_SUBJECT:
+        likeness = _cosines(self.components.dormant_means, mean)
+        if likeness.max(initial=0) > _P.same_subject:
+            row = likeness.argmax()
             topic, anchor = int(self.components.dormant_ids[row]), self.components.dormant_means[row]
             self._registry.record_waking(topic, self._now)
         else:
@@ -122,6 +163,6 @@ class LifeCycle:
         self._registry.record_dormancy(topic, why, self._now)
 
 
-def _nearest(means: Floats, mean: Floats) -> tuple[int, float]:
-    cosines = np.append(unit(means) @ unit(mean), -1)
-    return int(cosines.argmax()), float(cosines.max())
+def _cosines(means: Floats, mean: Floats) -> Floats:
+    cosines: Floats = unit(means) @ unit(mean)
+    return cosines

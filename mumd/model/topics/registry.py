@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from mumd.arrays import Ints
+from mumd.arrays import Floats, Ints
 from mumd.model.topics.components import Components
-from mumd.model.topics.labels import label_of
 from mumd.model.views import Event, Topic
 
 RECENT_HALF_LIFE = 10_000  # posts
@@ -45,6 +44,10 @@ class Registry:
     def record(self, kind: str, what: str, now: float | None, topic: int | None = None) -> None:
         self._events.append(Event(kind, what, topic=topic, time=now))
 
+    @property
+    def has_events(self) -> bool:
+        return bool(self._events)
+
     def take_events(self) -> list[Event]:
         """A sentence is finished only now, when a newborn topic has its label."""
         events, self._events = self._events, []
@@ -57,13 +60,22 @@ class Registry:
             for event in events
         ]
 
-    def describe(self, topic: int, words: list[str]) -> None:
-        if words:
-            first = self.entries[topic].first_words or words
-            self._amend(topic, label=label_of(words), words=words, first_words=first)
+    def seed(self, topic: int, words: list[str]) -> None:
+        self._amend(topic, seeds=words)
 
-    def count(self, topics: Ints) -> None:
-        """Notes the strongest topic of each post of a batch."""
+    def is_seeded(self, topic: int) -> bool:
+        return bool(self.entries[topic].seeds)
+
+    def count(self, credited: Ints, times: Floats) -> None:
+        """Notes the topics of a batch (posts × few). A topic is born with the earliest post that it has."""
+        earliest = np.fmin.reduce(times, initial=np.inf)
+        if late := [e for e in self.entries.values() if e.state == "active" and earliest < _born(e)]:
+            firsts = np.full(max(self.entries) + 2, np.inf)
+            np.fmin.at(firsts, credited.ravel(), np.repeat(times, credited.shape[1]))
+            for entry in late:
+                if firsts[entry.id] < _born(entry):
+                    self._amend(entry.id, born=float(firsts[entry.id]))
+        topics = credited[:, 0]
         counts = np.bincount(topics + 1, minlength=len(self._recent) + 1)[1:].astype(np.float64)
         counts[: len(self._recent)] += self._recent * 0.5 ** (len(topics) / RECENT_HALF_LIFE)
         self._recent = counts
@@ -74,6 +86,9 @@ class Registry:
         for topic, percentage in zip(active, percentages.tolist(), strict=True):
             self._amend(topic, recent=percentage)
         return list(self.entries.values())
+
+    def update(self, entries: list[Topic]) -> None:
+        self.entries |= {entry.id: entry for entry in entries}
 
     def reconcile(self, components: Components) -> Components:
         """Fits components that may be older than the register. Merges stand; what it lacks goes dormant."""
@@ -104,3 +119,7 @@ class Registry:
         self.entries[topic] = replace(
             self.entries.get(topic) or Topic(topic, f"topic {topic}", []), **changes
         )
+
+
+def _born(entry: Topic) -> float:
+    return np.inf if entry.born is None else entry.born

@@ -8,10 +8,9 @@ import numpy as np
 from mumd.arrays import Floats, Ints
 from mumd.model.clustering.kmeans import unit
 from mumd.model.embedding.encoder import Embedding
-from mumd.model.embedding.word2vec import WordVectors
+from mumd.model.embedding.word_vectors import WordVectors
 from mumd.model.parts import Part
 from mumd.model.text.lexicon import Lexicon
-from mumd.model.text.tokeniser import tokenise
 from mumd.model.topics.components import Components
 from mumd.model.topics.presets import preset_of
 
@@ -21,7 +20,6 @@ class TopicSpace:
     ids: Ints  # the active topics, then the dormant ones
     means: Floats  # topics × dimensions, of unit length
     embedding: Embedding
-    lexicon: Lexicon
 
     @staticmethod
     def load(parts: Mapping[str, Part]) -> "TopicSpace":
@@ -32,10 +30,8 @@ class TopicSpace:
             np.append(components.ids, components.dormant_ids),
             unit(np.vstack([components.mixture.means, components.dormant_means])),
             Embedding(WordVectors.load(parts["embedding"]), lexicon, preset.plain_sums),
-            lexicon,
         )
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """texts × dimensions, of unit length; zero for a text with no known word."""
-        nobody, undated = np.zeros(len(texts), np.uint64), np.full(len(texts), np.nan)
-        return unit(self.embedding.embed(self.lexicon.read(tokenise(texts), nobody, undated)).vectors)
+        return self.embedding.embed_texts(texts)

@@ -53,20 +53,10 @@ def three_topics(means):
 
 def test_twins_merge_into_the_larger():
     components, register = three_topics([[1, 0, 0], [0, 1, 0], [0, 1, 0.1]])
-    assert LifeCycle(components, register, None, None).review([]).ids.tolist() == [0, 1]
+    assert LifeCycle(components, register, None, None).review(
+        np.eye(3, dtype="f"), np.zeros(3, "u8"), np.random.default_rng(0)
+    ).ids.tolist() == [0, 1]
     assert (register.entries[2].state, register.entries[2].merged_into) == ("merged", 1)
-
-
-def test_a_topic_that_has_left_its_first_words_goes_on_under_a_new_id():
-    components, register = three_topics(np.eye(3))
-    for topic, first, now in [(0, "cancer", "vaccine"), (1, "tax", "levy"), (2, "war", "war")]:
-        register.describe(topic, [first])
-        register.describe(topic, [now])
-    first_words = np.array([[0.2, 0.7, 0.7], [0.1, 0.9, 0], [1, 0, 0]])
-    after = LifeCycle(components, register, None, None).renumber_moved(first_words)
-    old, heir = register.entries[0], register.entries[3]
-    assert after.ids.tolist() == [1, 2, 3] and after.dormant_ids.tolist() == [0]
-    assert (old.state, old.label, heir.label, heir.parent) == ("dormant", "cancer", "vaccine", 0)
 
 
 def blind_to_subjects(result):

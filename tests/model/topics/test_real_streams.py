@@ -3,8 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
+from msgspec.structs import replace
 
-from mumd.model.embedding.word2vec import Corpus, train_word2vec
+from mumd.model.embedding.corpus import Corpus
+from mumd.model.embedding.word2vec import train_word2vec
 from mumd.model.topics.presets import Preset
 from tests.model.topics.world import START, SUBJECTS, Learner, posts_on
 
@@ -13,6 +15,10 @@ CHANGES = ("birth", "merge", "dormancy")
 
 def with_intruder(posts, intruder):
     return pl.concat([posts, intruder]).sample(fraction=1, shuffle=True, seed=0)
+
+
+def undated(register):
+    return [replace(topic, born=None) for topic in register.values()]
 
 
 def assert_one_topic_a_subject(learner):
@@ -46,7 +52,7 @@ def test_disorder_and_wild_dates_change_no_topic(wild):
     calm, stormy = (Learner(posts_on(SUBJECTS, 3000), retrain_hours=100) for _ in range(2))
     calm.learn(later)
     stormy.learn(later.with_columns(time=times))
-    assert stormy.register == calm.register
+    assert undated(stormy.register) == undated(calm.register)
     assert stormy.model.topics.retraining_due() == calm.model.topics.retraining_due()
     assert START < stormy.model.publish(everything=False).clock < START + 6000
 

@@ -43,6 +43,7 @@ class Learner:
         for start in range(0, len(posts), batch):
             self.model.learn(texts[start : start + batch])
             self.events += self.model.publish(everything=False).events
+        self.events += self.model.publish(everything=True).events
         self.sample = pl.concat([self.sample, posts]).tail(6000)
 
     def retrain(self, spoil=lambda result: result):
