@@ -27,11 +27,11 @@ def inspect(
 
     configure_logs()
     source, counts = FileSource(files, settings), InspectionCounts()
+    source.announce = lambda name, found: None  # the remarks at the end say it
     try:
         for batch in source.batches(lambda prefix: {}):
             sys.stdout.buffer.write(json_lines(batch.posts))
             sys.stdout.buffer.flush()
-            source.committed(batch.offsets)
             counts.add(batch)
     except BrokenPipeError:
         # Python flushes once more as it exits, and would complain of the same pipe.

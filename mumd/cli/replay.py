@@ -1,7 +1,7 @@
 """mumd replay"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -17,6 +17,7 @@ from mumd.settings.state import StateSettings
 from mumd.settings.web import ServeSettings
 
 if TYPE_CHECKING:
+    from mumd.consumers.files.source import FileSource
     from mumd.daemon.api import Replayed
 
 _INTERRUPTED = 130
@@ -41,7 +42,8 @@ def replay(
     from mumd.daemon.job import Job
     from mumd.state.redis.client import Store
 
-    source = file_source(files, inputs, loop, pace)
+    source = cast("FileSource", file_source(files, inputs, loop, pace))
+    source.announce = lambda name, found: complain(f"Reading {name} as {found}.")
     with Store(state, create=True) as store:
         job = Job(source, store, model, loop, snapshots, pace.speed)
         with working(job, web):

@@ -1,5 +1,7 @@
 """What can be wrong with a record or with a whole input."""
 
+import shlex
+
 from mumd.consumers import limits
 from mumd.errors import MumdError
 
@@ -12,6 +14,12 @@ class BadRecord(Exception):
         self.reason, self.detail = reason, detail
 
 
+class Ambiguous(BadRecord):
+    def __init__(self, role: str, *columns: str) -> None:
+        flags = " or ".join(shlex.join(["--field", f"{role}={name[:60]}"]) for name in columns[:4])
+        super().__init__(AMBIGUOUS, f"has several columns that could be the {role}; choose with {flags}")
+
+
 class BadInput(MumdError):
     """An input cannot be read any further. The message completes a sentence that starts with its name."""
 
@@ -20,5 +28,6 @@ class NoPosts(BadInput):
     """An input is something other than posts, which is no fault in a file that merely shares their folder."""
 
 
+AMBIGUOUS = "ambiguous_columns"
 NOT_UTF8 = ("bad_encoding", "is not UTF-8; name the file's encoding with --encoding")
 TOO_DEEP = ("too_deep", f"is nested more than {limits.NESTING} deep")

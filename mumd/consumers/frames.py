@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from mumd.consumers.files.chunks import Chunk, decompressed
-from mumd.consumers.files.inputs import Input, Opened
+from mumd.consumers.files.inputs import Input, InputOpener
 from mumd.consumers.files.source import InputSource
 from mumd.consumers.files.typed_tables import frame_chunks
 from mumd.settings.inputs import InputSettings
@@ -32,7 +32,7 @@ class FrameSource(InputSource):
     def close(self) -> None:
         self._spool.close()
 
-    def _groups(self, opened: Opened) -> dict[str, list[Input]]:
+    def _groups(self, opener: InputOpener) -> dict[str, list[Input]]:
         return {"the data": [Input("the data", self._size, self._chunks)]}
 
     def _chunks(self) -> Iterator[Chunk]:

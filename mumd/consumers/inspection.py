@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import polars as pl
 
-from mumd.consumers.source import Batch
-from mumd.records import Reject
+from mumd.records import Batch, Reject
 
 # What JSON leaves as it is, but a terminal would obey: DEL, C1 controls, and marks that reorder a line.
 _OBEYED = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
@@ -20,6 +19,10 @@ def json_lines(posts: pl.DataFrame) -> bytes:
     posts.select("id", "user", time, "text", "handle").write_ndjson(lines)
     shown = lines.getvalue().replace(b',"handle":null}\n', b"}\n")
     return _OBEYED.sub(lambda match: b"\\u%04x" % ord(match[0].decode()), shown)
+
+
+def listed_counts(counts: Counter[str]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.most_common())
 
 
 class InspectionCounts:
@@ -49,7 +52,7 @@ class InspectionCounts:
         yield ", ".join([f"posts: {self._posts:,}", *(f"{n:,} {gap}" for gap, n in gaps.items() if n)])
         for title, counts in (("left out", self._skipped), ("notices", self._notices)):
             if counts:
-                yield f"{title}: " + ", ".join(f"{name} {count:,}" for name, count in counts.most_common())
+                yield f"{title}: " + listed_counts(counts)
         for reason, count in self._rejected.most_common():
             first = self._examples[reason]
             yield f"bad records: {reason} {count:,}; line {first.line} of {first.source} {first.detail}"

@@ -8,4 +8,6 @@ NAME_BYTES = 512  # of an id or a handle; they become parts of Redis keys
 NESTING = 100  # a retweet of a quote with media nests about 12 deep
 EXPANSION = 500  # real posts shrink 3 to 30 times
 EXPANSION_GRACE_BYTES = 256 * MIB  # so that one huge line is a bad record, not a bad file
+CONTAINERS = 3  # zips and tars inside one another
+LAYOUTS = 256  # of JSON rows, remembered for one input
 OPENING_REJECTS = 10_000  # a file that starts with so many bad records is not read to its end

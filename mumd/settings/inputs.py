@@ -13,7 +13,7 @@ ROLES = ("id", "user", "handle", "time", "text", "lang", "place", "retweet")
 class InputSettings(Settings):
     format: str | None = Field(None, description="The format's name, if its content should not decide.")
     field: list[str] = Field(
-        [], description=f"Where a value is, as text=body or user=author.name. For: {', '.join(ROLES)}."
+        [], description=f"Where a value is, as text=title+body or user=author.name. For: {', '.join(ROLES)}."
     )
     user: str | None = Field(None, min_length=1, description="The author, for an input that names none.")
     encoding: str | None = Field(None, description="The encoding of a file that is not Unicode, as cp1252.")

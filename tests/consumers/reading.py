@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mumd.consumers.files.source import FileSource
 from mumd.consumers.messages import read_messages
+from mumd.records import POST_SCHEMA
 from mumd.settings.inputs import InputSettings
 
 
@@ -32,7 +33,9 @@ class CheckpointWriter:
 class Outcome:
     def __init__(self, batches):
         self.batches = batches
-        self.posts = [post for batch in batches for post in batch.posts.to_dicts()]
+        self.posts = [post for batch in batches for post in batch.posts.select(list(POST_SCHEMA)).to_dicts()]
+        self.rows = [post for batch in batches for post in batch.posts.to_dicts()]
+        self.changes = [change for batch in batches for change in batch.changes]
         self.rejects = [(reject.reason, reject.line) for batch in batches for reject in batch.rejects]
         self.skipped = sum((batch.skipped for batch in batches), Counter())
         self.notices = sum((batch.notices for batch in batches), Counter())
@@ -40,7 +43,7 @@ class Outcome:
         self.deleted_users = [user for batch in batches for user in batch.deleted_users]
 
     def column(self, name):
-        return [post[name] for post in self.posts]
+        return [post[name] for post in self.rows]
 
     @property
     def texts(self):

@@ -57,7 +57,10 @@ def test_every_record_is_accounted_for_once(open_source):
     with closing(Follower(open_source(), {})) as follower:
         batches = to_the_end(follower).batches
     assert sorted(follower.ids) == EVERY_ID
-    assert all(batch.posts.schema == POST_SCHEMA and len(batch.posts) <= BATCH_SIZE for batch in batches)
+    assert all(
+        batch.posts.select(list(POST_SCHEMA)).schema == POST_SCHEMA and len(batch.posts) <= BATCH_SIZE
+        for batch in batches
+    )
     assert all(batch.offsets for batch in batches if len(batch.posts))
     assert [json.loads(reject.record) for reject in follower.rejects] == ODD[:1]
     assert sum(batch.skipped["too_short"] for batch in batches) == 1

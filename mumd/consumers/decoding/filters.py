@@ -12,7 +12,7 @@ def filters_of(settings: InputSettings) -> dict[str, pl.Expr]:
     """What a post must satisfy, by the reason it is skipped for. A null does not satisfy."""
     kept = {}
     if settings.retweets == "skip":
-        kept["retweet"] = ~(pl.col("retweet") | pl.col("text").str.contains(r"^RT @\w+"))
+        kept["retweet"] = ~(pl.col("retweet").fill_null(False) | pl.col("text").str.contains(r"^RT @\w+"))
     if settings.lang:
         codes = "|".join(map(re.escape, settings.lang))
         kept["other_language"] = pl.col("lang").str.contains(f"(?i)^(?:{codes})(?:$|[-_])")

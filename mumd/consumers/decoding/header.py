@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mumd.consumers.decoding.columns import ColumnRoles, find_layout
-from mumd.consumers.errors import BadRecord, NoPosts
+from mumd.consumers.columns import names
+from mumd.consumers.errors import NoPosts
 from mumd.consumers.formats.base import TABLE_FORMATS
 from mumd.settings.inputs import InputSettings
 
 OPENING_LINES = 30  # the header may stand below a title and notes
 _SEPARATORS = ",\t;|"
 _LONGEST_LINE = 2**16
-_NAME = re.compile(r"(?:[^\d\s]\S{0,99}(?: \S{1,40}){0,3})?")  # at most four words, and no number
+_NAME = re.compile(r"(?:[^\d\s{\[]\S{0,99}(?: \S{1,40}){0,3})?")  # at most four words, and no number
 
 
 class Header(NamedTuple):
@@ -24,27 +24,27 @@ class Header(NamedTuple):
     line: int
 
 
-def find_header(head: bytes, settings: InputSettings) -> tuple[Header, ColumnRoles]:
-    """The line and separator under which most roles are found."""
-    found: list[tuple[Header, ColumnRoles]] = []
-    faults: list[tuple[int, str]] = []
+def find_header(head: bytes, settings: InputSettings) -> Header:
+    """The line and separator under which the names suggest most roles."""
+    ranked = []
     for header in _candidates(head, settings):
-        try:
-            found.append((header, find_layout(header.names, settings)))
-        except BadRecord as fault:
-            # A row of posts must not be quoted back as if it were a header.
-            if all(map(_NAME.fullmatch, header.names)) or header.end == 0:
-                faults.append((sum(map(bool, header.names)), f"line {header.line} {fault.detail}"))
-    if found:
-        return max(found, key=lambda pair: len(pair[1].columns))
-    if b"\0" in head[:_LONGEST_LINE]:
+        guess = names.guess(header.names, settings.fields)
+        has_both = bool(guess.text and (guess.user or settings.user))
+        # A row of posts must not be taken for a header, nor quoted back as one.
+        named = all(map(_NAME.fullmatch, header.names)) or header.end == 0
+        if named or (has_both and ("text" in settings.fields or not names.is_unusual("text", guess.text))):
+            roles = sum(
+                1 + (not names.is_unusual(role, name)) for role, name in guess._asdict().items() if name
+            )
+            ranked.append(((has_both, len(header.names) > 1, roles, sum(map(bool, header.names))), header))
+    if b"\0" in head[:_LONGEST_LINE] and not any(rank[0] for rank, _ in ranked):
         raise NoPosts("is neither JSON nor a table")
-    if not faults:
+    if not ranked:
         raise NoPosts(
             "is neither JSON nor a table with a header; "
             "without one, number the columns, as --field user=1 --field text=2"
         )
-    raise NoPosts(f"has no usable post: {max(faults, key=lambda fault: fault[0])[1]}")
+    return max(ranked, key=lambda pair: pair[0])[1]
 
 
 def _candidates(head: bytes, settings: InputSettings) -> Iterator[Header]:
@@ -59,16 +59,16 @@ def _candidates(head: bytes, settings: InputSettings) -> Iterator[Header]:
                 cell.strip() for cell in next(csv.reader([text], delimiter=separator, skipinitialspace=True))
             ]
             padded = separator in text and text.count(separator) == text.count(separator + " ")
-            if names := _headerless(cells, settings):
-                yield Header(separator, padded, names, 0, number)
+            if numbered := _headerless(cells, settings):
+                yield Header(separator, padded, numbered, 0, number)
             elif any(cells):
                 yield Header(separator, padded, cells, end, number)
 
 
 def _headerless(cells: list[str], settings: InputSettings) -> list[str] | None:
-    if settings.fields.get("text", "").isdigit():
+    if settings.fields.get("text", "").replace("+", "").isdigit():
         return [str(place + 1) for place in range(len(cells))]
-    for patterns in (dialect.headerless for dialect in TABLE_FORMATS if dialect.headerless):
+    for patterns in (known.headerless for known in TABLE_FORMATS if known.headerless):
         fits = len(cells) >= len(patterns) and not any(cells[len(patterns) :])
         if fits and all(map(re.fullmatch, patterns.values(), cells)):
             return list(patterns)

@@ -1,10 +1,12 @@
-"""Keeps ids as the strings they were, and distrusts those that passed through a float."""
+"""Keeps ids as strings, and drops those that were rounded as floats."""
 
 import polars as pl
 
 _EXPONENT = r"^\d+(?:[.,]\d+)?[eE]\+\d+$|^\d[.,]\d+[eE]\d+$|^\de[12]\d$|^\d{16,}[.,]0+$"
-_MISSING = ["", "NA", "NaN", "nan"]
-_UNTIDY = r"""^(?:[\s='"].*|\d+[.,eE].*|.*\s|.*\p{M}.*|NA|NaN|nan|)$"""
+MISSING = ["", "NA", "N/A", "<NA>", "NaN", "nan", "None", "NULL", "null", "undefined"]
+PLACEHOLDER = r"(?i)^\[ ?(?:deleted|removed|unavailable|redacted)(?: by [\w ]+)? ?\]$"
+_SNOWFLAKE_EPOCH_MS = 1_288_834_974_657
+_UNTIDY = r"""^(?:[\s='"].*|\d+[.,eE].*|.*\s|.*\p{M}.*|""" + "|".join(MISSING) + ")$"
 _LONG_DIGITS = 18  # Excel keeps 15, so these end in at least three zeros
 _LEAST_IDS = 3  # so many real ids all end in 000 less than once in a million
 
@@ -20,7 +22,13 @@ def clean_ids(ids: pl.Series) -> tuple[pl.Series, pl.Series]:
         .str.replace(r"""^(?:="(\d+)"|'(\d+)'?|(\d{1,15})[.,]0+)$""", "$1$2$3")
     )
     ruined = (ids.str.contains(_EXPONENT) | _rounded(ids)).fill_null(False)
-    return ids.set(ruined | ids.is_in(_MISSING).fill_null(False), None), ruined
+    return ids.set(ruined | ids.is_in(MISSING).fill_null(False), None), ruined
+
+
+def snowflake_ms(ids: pl.Expr) -> pl.Expr:
+    """The time that an id of X's has held since 2010."""
+    number = ids.cast(pl.Int64, strict=False)
+    return pl.when(number > 10**14).then(number // 2**22 + _SNOWFLAKE_EPOCH_MS)
 
 
 def _may_be_rounded(ids: pl.Series) -> bool:

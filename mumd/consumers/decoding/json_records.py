@@ -1,76 +1,104 @@
 """Reads JSON records of any format, recognising each by its content."""
 
 import contextlib
-import functools
+import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator, Set
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from mumd.consumers import limits
+from mumd.consumers.columns import names
+from mumd.consumers.columns.sample import SAMPLE_ROWS
 from mumd.consumers.decoding.flat_json import FlatLayout
-from mumd.consumers.decoding.json_text import leaves, load, repaired
+from mumd.consumers.decoding.json_text import load, repaired
+from mumd.consumers.decoding.nested import Row, RowFinder, as_wrapper
 from mumd.consumers.decoding.parsed_records import ParsedRecords, indexed
 from mumd.consumers.errors import TOO_DEEP, BadRecord
 from mumd.consumers.files.blocks import Block
-from mumd.consumers.formats.base import JSON_FORMATS, WRAPPER, Items, JsonFormat, OtherFormat, Post
-from mumd.consumers.formats.wrappers import rows_of_columns
+from mumd.consumers.formats.base import JSON_FORMATS, WRAPPER, Item, JsonFormat, Notice, OtherFormat, Post
+from mumd.consumers.formats.wrappers import event_of, rows_of_columns
 from mumd.settings.inputs import InputSettings
 
-_SAMPLE = 8  # records of a block that must agree before the whole is read as one table
+_PROBES = 8  # records of a block that must agree before the whole is read as one table
 _OUTLINE = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw])
-_Groups = defaultdict[FlatLayout, list[tuple[int, bytes]]]
+_TEXT_KEYS = {"text", "full_text", "body"}  # a record with one of these is a post, whatever it holds
+_Groups = defaultdict[names.Guess, list[tuple[int, Row]]]
 
 
 class JsonReader:
-    def __init__(self, settings: InputSettings) -> None:
+    """Keep one for each input or stream: it reads all rows of a kind as it read the first of them."""
+
+    def __init__(self, settings: InputSettings, wrapper: dict[str, Any] | None = None) -> None:
+        """`wrapper` has the fields of a document so large that its members come as records."""
         self.formats: dict[str, None] = {}  # those met so far, in order
-        self._settings = settings
-        self._shapes = [
-            shape
-            for shape in JSON_FORMATS
-            if not settings.format or shape.format in (settings.format, WRAPPER)
+        self._settings, self._fields = settings, settings.fields
+        self._known = [
+            one for one in JSON_FORMATS if settings.format in (None, one.name) or one.name == WRAPPER
         ]
+        self._nestable = [one for one in self._known if one.nestable]
         self._last: JsonFormat | None = None
-        self._flat_layout: Callable[..., FlatLayout] = functools.lru_cache(256)(
-            functools.partial(FlatLayout.of, settings=settings)
-        )
+        self._finder = RowFinder(self._fields)
+        self._context = as_wrapper(self._finder.row(wrapper), "") if wrapper else None
+        self._layouts: dict[names.Guess, FlatLayout] = {}
 
     def read(self, block: Block) -> ParsedRecords:
         parsed = ParsedRecords()
-        rest: Iterable[tuple[int, bytes]]
-        if flat := self._common_layout(block):
-            rest = ((index, block.record(index)) for index in self._read_table(block, flat, parsed))
-        else:
-            rest = enumerate(block.records())
+        rest = self._read_table(block, parsed)
         groups: _Groups = defaultdict(list)
-        for index, record in rest:
+        for index, record in enumerate(block.records()) if rest is None else rest:
             self._read_record(index, record, parsed, groups)
-        for flat, members in groups.items():
-            indices, records = zip(*members, strict=True)
-            parsed.tables.append(indexed(flat.read_any(records), indices))
-            self.formats[flat.layout.describe()] = None
+        for members in groups.values():
+            indices, rows = zip(*members, strict=True)
+            try:
+                parsed.tables.append(indexed(self._layout(rows).from_rows(rows), indices))
+            except BadRecord as fault:
+                for index in dict.fromkeys(indices):
+                    parsed.reject(index, fault)
         return parsed
 
-    def _common_layout(self, block: Block) -> FlatLayout | None:
-        layouts = []
-        for index in range(0, len(block), -(-len(block) // _SAMPLE)):
+    def _layout(self, rows: Iterable[Row]) -> FlatLayout:
+        first = next(rows := iter(rows))
+        if not (layout := self._layouts.get(first.guess)):
+            alike = (row for row in rows if row.guess == first.guess)
+            layout = FlatLayout([first, *itertools.islice(alike, SAMPLE_ROWS - 1)], self._settings)
+            self.formats[layout.roles.description] = None
+            # Without a name for the text, records of one guess may have nothing else in common.
+            if first.guess.text and len(self._layouts) < limits.LAYOUTS:
+                self._layouts[first.guess] = layout
+        return layout
+
+    def _rows(self, block: Block, indices: Iterable[int]) -> Iterator[Row | None]:
+        """None for a record that is not one row. Bad records are left out."""
+        for index in indices:
             with contextlib.suppress(BadRecord):
                 found = self._recognise(block.record(index))
-                if not isinstance(found, FlatLayout):
-                    return None
-                layouts.append(found)
-        return FlatLayout.common_to(layouts)
+                yield found if isinstance(found, Row) else None
 
-    def _read_table(self, block: Block, flat: FlatLayout, parsed: ParsedRecords) -> list[int]:
-        """Returns the records that may be of another layout, and need a look of their own."""
-        rows = flat.read(block.joined(), len(block))
-        rows = indexed(flat.read_any([*block.records()]) if rows is None else rows, np.arange(len(block)))
-        odd = rows.select(flat.doubts()).to_series()
+    def _read_table(self, block: Block, parsed: ParsedRecords) -> Iterable[tuple[int, bytes]] | None:
+        """Returns the records that need a look of their own, or None if all do."""
+        probes: list[Row] = []
+        for row in self._rows(block, range(0, len(block), -(-len(block) // _PROBES))):
+            if row is None or not row.guess.text or (probes and row.guess != probes[0].guess):
+                return None
+            probes.append(row)
+        if not probes:
+            return None
+        opening = filter(None, self._rows(block, range(min(len(block), SAMPLE_ROWS))))
+        try:
+            layout = self._layouts.get(probes[0].guess) or self._layout(
+                [row for row in opening if row.guess == probes[0].guess] or probes
+            )
+        except BadRecord:
+            return None
+        if (rows := layout.from_block(block, probes)) is None:
+            return None
+        rows = indexed(rows, np.arange(len(block)))
+        odd = rows.select(layout.doubts).to_series()
         parsed.tables.append(rows.filter(~odd) if odd.any() else rows)
-        self.formats[flat.layout.describe()] = None
-        return odd.arg_true().to_list()
+        return ((index, block.record(index)) for index in odd.arg_true())
 
     def _read_record(
         self, index: int, record: bytes, parsed: ParsedRecords, groups: _Groups, depth: int = 0
@@ -79,18 +107,17 @@ class JsonReader:
             if depth > limits.NESTING:
                 raise BadRecord(*TOO_DEEP)
             found = self._recognise(record)
-            if isinstance(found, FlatLayout):
-                groups[found].append((index, record))
-                return
-            for item in found:
+            for item in [found] if type(found) is Row else found:
                 if isinstance(item, bytes):
                     self._read_record(index, item, parsed, groups, depth + 1)
+                elif isinstance(item, Row):
+                    groups[item.guess].append((index, item))
                 else:
                     parsed.add(index, item)
         except BadRecord as fault:
             parsed.reject(index, fault)
 
-    def _recognise(self, record: bytes) -> FlatLayout | Items:
+    def _recognise(self, record: bytes) -> Row | Iterable[Item | Row]:
         if self._last:
             try:
                 return self._last.read(self._last.decode(record))
@@ -100,32 +127,63 @@ class JsonReader:
             try:
                 return self._recognise_afresh(record)
             except ValueError:
-                return self._recognise_afresh(repaired(record))
+                return self._recognise_afresh(event_of(record) or repaired(record))
         except RecursionError:
             raise BadRecord(*TOO_DEEP) from None
         except ValueError:
             raise BadRecord("not_an_object", "is JSON, but not an object") from None
 
-    def _recognise_afresh(self, record: bytes) -> FlatLayout | Items:
+    def _recognise_afresh(self, record: bytes) -> Row | Iterable[Item | Row]:
         if not record.strip():
             return ()
         outline = _OUTLINE.decode(record)
         if isinstance(outline, list):
             return map(bytes, outline)
-        for shape in self._shapes:
-            if shape.keys <= outline.keys():
-                try:
-                    items = list(shape.read(shape.decode(record)))
-                except (msgspec.ValidationError, OtherFormat):
-                    continue
-                # With --field the user says where posts keep their values, but notices remain notices.
-                if self._settings.field and any(isinstance(item, Post) for item in items):
-                    break
-                if shape.format != WRAPPER:
-                    self._last = None if self._settings.field else shape
-                    self.formats[shape.format] = None
+        if found := self._as_known(record, outline.keys(), self._known):
+            known, items = found
+            # With --field the user says where posts keep their values, but notices remain notices.
+            if not (self._fields and any(isinstance(item, Post) for item in items)):
+                self._last = None if self._fields or known.name == WRAPPER else known
                 return items
+            return self._finder.row(load(record)) if len(items) == 1 else self._finder.rows(load(record))
+        if outline.keys().isdisjoint(_TEXT_KEYS) and (items := self._known_inside(outline, 0)):
+            return items
         value = load(record)
-        if rows := rows_of_columns(value):
-            return rows
-        return self._flat_layout(tuple((path, type(leaf)) for path, leaf in leaves(value).items()))
+        if split := rows_of_columns(value):
+            return split
+        rows = self._finder.rows(value, self._context)
+        if len(rows) == 1 and ("wrapper", "key") not in rows[0].values:
+            return rows[0]
+        return rows or [Notice("empty_page")]
+
+    def _as_known(
+        self, record: bytes, keys: Set[str], among: list[JsonFormat]
+    ) -> tuple[JsonFormat, list[Item]] | None:
+        for known in among:
+            if known.keys <= keys:
+                with contextlib.suppress(msgspec.ValidationError, OtherFormat):
+                    items = list(known.read(known.decode(record)))
+                    if known.name != WRAPPER and not self._fields:
+                        self.formats[known.name] = None
+                    return known, items
+        return None
+
+    def _known_inside(self, outline: dict[str, msgspec.Raw] | list[msgspec.Raw], depth: int) -> list[Item]:
+        """The outermost records of known formats, except those that a post quotes or answers."""
+        if depth > limits.NESTING:
+            raise BadRecord(*TOO_DEEP)
+        items: list[Item] = []
+        for key, raw in outline.items() if isinstance(outline, dict) else (("", raw) for raw in outline):
+            opening = bytes(memoryview(raw)[:3])
+            if not opening.startswith((b"{", b"[", b'"{')) or names.OTHER.search(names.words_of(key)):
+                continue
+            with contextlib.suppress(msgspec.DecodeError):
+                member = msgspec.json.decode(raw).encode() if opening.startswith(b'"') else bytes(raw)
+                inner = _OUTLINE.decode(member)
+                found = isinstance(inner, dict) and self._as_known(member, inner.keys(), self._nestable)
+                items += (
+                    ([member] if self._fields else found[1])
+                    if found
+                    else self._known_inside(inner, depth + 1)
+                )
+        return items

@@ -6,7 +6,6 @@ from typing import Any
 
 import msgspec
 
-from mumd.consumers import limits
 from mumd.consumers.errors import NOT_UTF8, TOO_DEEP, BadRecord
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -39,16 +38,3 @@ def repaired(record: bytes) -> bytes:
             "invalid_json", f"is not JSON ({getattr(error, 'msg', 'a number is too large')})"
         ) from None
     return _SURROGATE.sub("\ufffd", strict).encode()
-
-
-def leaves(value: dict[str, Any], path: tuple[str, ...] = ()) -> dict[tuple[str, ...], Any]:
-    """Every value that is not an object or a list, by the keys that lead to it."""
-    if len(path) >= limits.NESTING:
-        raise BadRecord(*TOO_DEEP)
-    found: dict[tuple[str, ...], Any] = {}
-    for key, inner in value.items():
-        if isinstance(inner, dict):
-            found |= leaves(inner, (*path, key))
-        elif not isinstance(inner, list):
-            found[*path, key] = inner
-    return found

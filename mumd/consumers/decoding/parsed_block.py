@@ -11,20 +11,34 @@ import polars as pl
 
 from mumd.consumers import limits
 from mumd.consumers.decoding.filters import filters_of
-from mumd.consumers.decoding.ids import clean_ids
+from mumd.consumers.decoding.ids import MISSING, PLACEHOLDER, clean_ids
 from mumd.consumers.decoding.parsed_records import ParsedRecords
 from mumd.consumers.decoding.times import TimeReader
 from mumd.consumers.errors import BadRecord
 from mumd.consumers.files.blocks import Block, ByteOffsets
-from mumd.consumers.source import POST_SCHEMA, Batch
-from mumd.records import REJECT_BYTES, Reject
+from mumd.consumers.formats.base import Notice
+from mumd.records import (
+    OPTIONAL_SCHEMA,
+    POST_SCHEMA,
+    REJECT_BYTES,
+    AccountChange,
+    Batch,
+    Deletion,
+    HandleChange,
+    Reject,
+)
 from mumd.settings.inputs import InputSettings
 
 _T = TypeVar("_T")
+COLUMNS = (*POST_SCHEMA, *OPTIONAL_SCHEMA)
+_PRESENT = {
+    "deleted": ~pl.any_horizontal(pl.col("user", "text").str.contains(PLACEHOLDER)),
+    "not_public": ~pl.col("private").fill_null(False),
+}
 _BYTES_A_POST = 8192  # a longer text counts as several posts towards a batch, which bounds its memory
 _WEIGHT = 1 + pl.col("text").str.len_bytes().fill_null(0) // _BYTES_A_POST
 _LONGEST_NAME = pl.max_horizontal(pl.col("id", "user", "handle").str.len_bytes())
-_HANDLE = pl.col("handle").str.strip_chars().str.strip_prefix("@").replace("", None)
+_HANDLE = pl.col("handle").str.strip_chars().str.strip_prefix("@").replace(MISSING, None)
 _OWN_HANDLE = pl.when(pl.col("handle") != pl.col("user")).then("handle")
 # What a post must satisfy, by the fault it has otherwise.
 _CHECKS = {
@@ -50,7 +64,8 @@ class ParsedBlock:
         parsed: ParsedRecords,
         settings: InputSettings,
         times: TimeReader,
-        columns: Sequence[str] = tuple(POST_SCHEMA),
+        columns: Sequence[str],
+        occurrences: Callable[[pl.DataFrame], pl.Series] | None = None,
     ) -> None:
         self._block, self._parsed = block, parsed
         rows = parsed.rows()
@@ -65,12 +80,14 @@ class ParsedBlock:
         rows, failed = _filtered(rows, _CHECKS)
         for fault, indices in failed.items():
             parsed.faults += [(index, BadRecord(*fault)) for index in indices]
-        rows, skipped = _filtered(rows, filters_of(settings))
+        self.has_languages = rows["lang"].null_count() < len(rows)
+        rows = rows.with_columns(occurrence=occurrences(rows) if occurrences else pl.lit(None, pl.Int64))
+        rows, skipped = _filtered(rows, _PRESENT | filters_of(settings))
         parsed.skipped.update(skipped)
         parsed.faults.sort(key=itemgetter(0))
-        parsed.deletions.sort(key=itemgetter(0))
         self._posts = pl.DataFrame([rows[name] for name in columns])
         self._records = rows["record"].to_numpy()
+        self._changes = _dated(sorted(parsed.changes, key=itemgetter(0)), times)
 
     @property
     def usable(self) -> bool:
@@ -86,7 +103,12 @@ class ParsedBlock:
 
     def batch(self, start: int, stop: int, source: str, line_of: Callable[[int], int]) -> Batch:
         first, last = self._records.searchsorted((start, stop)).tolist()
-        deletions = [notice for _, notice in _between(self._parsed.deletions, start, stop)]
+        changes = [
+            change._replace(row=int(self._records.searchsorted(index)) - first)
+            if isinstance(change, AccountChange)
+            else change
+            for index, change in _between(self._changes, start, stop)
+        ]
         return Batch(
             posts=self._posts.slice(first, last - first),
             rejects=[
@@ -101,13 +123,31 @@ class ParsedBlock:
             ],
             skipped=_counted(self._parsed.skipped, start, stop),
             notices=_counted(self._parsed.notices, start, stop),
-            deleted_posts=[notice.deleted_post for notice in deletions if notice.deleted_post],
-            deleted_users=[notice.deleted_user for notice in deletions if notice.deleted_user],
+            changes=changes,
+            deleted_posts=[change.post for change in changes if isinstance(change, Deletion)],
+            deleted_users=[
+                c.user for c in changes if isinstance(c, AccountChange) and c[1:3] == ("deleted", False)
+            ],
         )
 
 
+def _dated(
+    notices: list[tuple[int, Notice]], times: TimeReader
+) -> list[tuple[int, Deletion | AccountChange | HandleChange]]:
+    spellings = [notice.time for _, notice in notices]
+    read = times.read(pl.Series(spellings, dtype=pl.String))[0].to_list() if any(spellings) else spellings
+    return [
+        (
+            index,
+            change._replace(time=time.timestamp()) if time and not isinstance(change, Deletion) else change,
+        )
+        for (index, notice), time in zip(notices, read, strict=True)
+        if (change := notice.change)
+    ]
+
+
 def _named(rows: pl.DataFrame, times: pl.Series, settings: InputSettings) -> pl.DataFrame:
-    """With ids that can be trusted. The handle stands in for an author's id that cannot."""
+    """With clean ids. The handle stands in for an author's id that is missing or rounded."""
     ids, _ = clean_ids(rows["id"])
     users, ruined = clean_ids(rows["user"])
     given = pl.when(~pl.col("ruined")).then(pl.lit(settings.user, pl.String))

@@ -9,8 +9,14 @@ import polars as pl
 
 from mumd.consumers.errors import BadRecord
 from mumd.consumers.formats.base import Notice, Post, Skip
+from mumd.records import AccountChange, Deletion
 
-ROW_SCHEMA = pl.Schema({**dict.fromkeys(Post.__struct_fields__, pl.String), "retweet": pl.Boolean})
+ROW_SCHEMA = pl.Schema(
+    {
+        **dict.fromkeys(Post.__struct_fields__, pl.String),
+        **dict.fromkeys(("retweet", "native", "numbered", "private"), pl.Boolean),
+    }
+)
 
 
 def indexed(rows: pl.DataFrame, indices: Iterable[int]) -> pl.DataFrame:
@@ -23,7 +29,7 @@ class ParsedRecords:
     faults: list[tuple[int, BadRecord]] = field(default_factory=list)
     skipped: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     notices: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
-    deletions: list[tuple[int, Notice]] = field(default_factory=list)
+    changes: list[tuple[int, Notice]] = field(default_factory=list)
     _posts: list[Post] = field(default_factory=list)
     _post_records: list[int] = field(default_factory=list)
 
@@ -35,8 +41,12 @@ class ParsedRecords:
             self.skipped[item.reason].append(index)
         else:
             self.notices[item.kind].append(index)
-            if item.deleted_post or item.deleted_user:
-                self.deletions.append((index, item))
+            if item.deleted_post:
+                item = item._replace(change=Deletion(item.deleted_post))
+            if item.deleted_user:
+                item = item._replace(change=AccountChange(item.deleted_user, "deleted"))
+            if item.change:
+                self.changes.append((index, item))
 
     def reject(self, index: int, fault: BadRecord) -> None:
         # A fresh copy, since a traceback would keep the record's frames alive.

@@ -1,10 +1,12 @@
 """Tells from an input's opening whether it is JSON Lines, other JSON, or a table."""
 
 import contextlib
+import functools
 import itertools
 import re
 from collections.abc import Iterator
 
+from mumd.consumers import limits
 from mumd.consumers.decoding.header import OPENING_LINES
 from mumd.consumers.decoding.json_records import JsonReader
 from mumd.consumers.decoding.json_text import load
@@ -12,13 +14,15 @@ from mumd.consumers.decoding.tables import TableReader
 from mumd.consumers.errors import BadRecord, NoPosts
 from mumd.consumers.files.blocks import Splitter, find_lines
 from mumd.consumers.files.chunks import Chunk
-from mumd.consumers.files.documents import find_objects
+from mumd.consumers.files.documents import find_events, find_objects, list_inside
 from mumd.consumers.limits import MIB
 from mumd.settings.inputs import InputSettings
 
 _DOCUMENT = re.compile(rb"\s*(?:\[\s*(?:[\[\]{]|\Z)|\{\s*\n)")
 _RUN_TOGETHER = re.compile(rb'\}\s*,?\s*(?:\{\s*"|\Z)')
 _OBJECT_LINE = re.compile(rb'^[ \t]*\{\s*".*\}[ \t\r]*$', re.MULTILINE)
+_SCRIPT = re.compile(rb"\s*(?:(?:var|let|const) )?[\w.$]+\s*=\s*[\[{]")  # JSON, as a script's variable
+_EVENTS = re.compile(rb"(?:\s*(?::|id:|retry:)[^\n]*\n)*\s*(?:event: ?\S+\s+data:|data: ?\{)")
 _TABLES = ("csv", "tsv")
 
 
@@ -26,13 +30,16 @@ def recognise(
     chunks: Iterator[Chunk], settings: InputSettings
 ) -> tuple[Iterator[Chunk], Splitter, JsonReader | TableReader]:
     opening = _opening(chunks)
-    chunks, head = itertools.chain([opening], chunks), opening.data
+    rest, chunks, head = chunks, itertools.chain([opening], chunks), opening.data
     if not head.strip():
         raise NoPosts("is empty")
-    if head[257:262] == b"ustar" and b"\0" in head[:257]:
-        raise NoPosts("is a tar file; unpack it, and give the folder")
-    if head.lstrip().startswith((b"{", b"[")) and settings.format not in _TABLES:
-        return chunks, Splitter(find_objects if _is_document(head) else find_lines), JsonReader(settings)
+    if settings.format not in _TABLES:
+        if _EVENTS.match(head):
+            return chunks, Splitter(find_events), JsonReader(settings)
+        if _SCRIPT.match(head):
+            return chunks, Splitter(find_objects), JsonReader(settings)
+        if head.lstrip().startswith((b"{", b"[")):
+            return _json(opening, rest, settings)
     try:
         table = TableReader(head, settings)
     except NoPosts:
@@ -43,11 +50,29 @@ def recognise(
     return chunks, Splitter(table.find_rows, table.preamble), table
 
 
+def _json(
+    opening: Chunk, rest: Iterator[Chunk], settings: InputSettings
+) -> tuple[Iterator[Chunk], Splitter, JsonReader]:
+    splitter, wrapper = Splitter(find_objects if _is_document(opening.data) else find_lines), None
+    # A wrapper that is too large for a record is taken apart, and its members are the records.
+    while opening.frame is None and len(opening.data) > MIB and (inside := list_inside(opening.data)):
+        if len(opening.data) > limits.RECORD_BYTES:
+            depth, start = inside
+            splitter = Splitter(functools.partial(find_objects, outer=depth), start)
+            with contextlib.suppress(BadRecord):
+                wrapper = load(opening.data[:start] + b"]}")
+            break
+        if not (more := list(itertools.islice(rest, len(opening.data) // MIB // 4 + 1))):
+            break
+        opening = more[-1]._replace(data=b"".join([opening.data, *(chunk.data for chunk in more)]))
+    return itertools.chain([opening], rest), splitter, JsonReader(settings, wrapper)
+
+
 def _opening(chunks: Iterator[Chunk]) -> Chunk:
     """Enough to decide by: a slow pipe's first chunk may be less than a line."""
     opening = next(chunks)
     while not _is_enough(opening) and (more := next(chunks, None)):
-        opening = more._replace(data=opening.data + more.data)
+        opening = more._replace(data=opening.data + more.data, frame=None)
     return opening
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from mumd.consumers import limits
@@ -32,6 +33,7 @@ class Block:
     paused: bool = False
     unfinished: bool = False  # its one record ends with the input, and may yet be written on
     oversized: bytes = b""  # the opening of its one record, of which `data` is only the end
+    frame: pl.DataFrame | None = None  # its records, if they came from a frame
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -57,8 +59,15 @@ class Block:
 
     def after(self, offset: int) -> "Block":
         """Without the records that start before this offset in the content."""
-        first = self.starts.searchsorted(offset - self.offset)
-        return replace(self, starts=self.starts[first:], ends=self.ends[first:])
+        first = int(self.starts.searchsorted(offset - self.offset))
+        return self._part(slice(first, None))
+
+    def before(self, offset: int) -> "Block":
+        return self._part(slice(int(self.starts.searchsorted(offset - self.offset))))
+
+    def _part(self, records: slice) -> "Block":
+        frame = None if self.frame is None else self.frame[records]
+        return replace(self, starts=self.starts[records], ends=self.ends[records], frame=frame)
 
 
 def positions_of(data: bytes, byte: bytes) -> ByteOffsets:
@@ -111,7 +120,7 @@ class Splitter:
         starts, ends, size = self._find(self._buffer, breaks, last)
         shares, self._share = (self._share, chunk.share), chunk.share
         block = self._take(size, starts, ends, breaks[: breaks.searchsorted(size)])
-        return replace(block, shares=shares, paused=chunk.paused)
+        return replace(block, shares=shares, paused=chunk.paused, frame=chunk.frame)
 
     def _skip_oversized(self) -> Block:
         """An oversized record is taken to end with its line."""

@@ -6,11 +6,13 @@ import itertools
 import json
 import lzma
 import re
+import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from typing import IO, Any, NamedTuple
 
+import polars as pl
 from backports.zstd import ZstdError
 from isal.igzip import IGzipFile
 from isal.igzip_lib import IsalError
@@ -26,13 +28,23 @@ PIPE_WAIT_S = 0.5  # how long a slow pipe may keep posts waiting
 MAGIC_BYTES = 6
 # Left to itself, xopen would trust a file's extension, and miss pzstd's leading skippable frame.
 _CODECS = {"gz": rb"\x1f\x8b", "bz2": rb"BZh\d", "xz": rb"\xfd7zXZ", "zst": rb"\(\xb5/\xfd|P\*M\x18"}
-DAMAGE: Any = (EOFError, OSError, zlib.error, IsalError, lzma.LZMAError, ZstdError, zipfile.BadZipFile)
+DAMAGE: Any = (
+    EOFError,
+    OSError,
+    zlib.error,
+    IsalError,
+    lzma.LZMAError,
+    ZstdError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+)
 
 
 class Chunk(NamedTuple):
     data: bytes
     share: float  # of the input, up to this chunk's end
     paused: bool = False  # the writer has nothing more for now
+    frame: pl.DataFrame | None = None  # the rows of `data`, if they came from a frame
 
 
 def magic_of(stream: IO[bytes]) -> bytes:
@@ -44,14 +56,35 @@ def magic_of(stream: IO[bytes]) -> bytes:
     return magic
 
 
+def opening_of(stream: IO[bytes]) -> bytes:
+    """Enough of the decompressed content to know a tar by."""
+    return next(_gathered(stream, tarfile.BLOCKSIZE))[0]
+
+
 def decompressed(stream: IO[bytes], size: int, packed_size: int | None = None) -> Iterator[Chunk]:
     """`size` is the stream's length, or 0 if unknown; `packed_size` is what it takes up in a zip."""
     total = 0
-    for data, paused in _gathered(stream):
+    for data, paused in _gathered(stream, CHUNK_BYTES):
         total += len(data)
         share = min(stream.tell() / size, 1.0) if size else 0.0
         check_expansion(total, stream.tell() if packed_size is None else packed_size * share)
         yield Chunk(data, share, paused)
+
+
+def line_chunks(lines: Iterator[bytes], stream: IO[bytes], size: int) -> Iterator[Chunk]:
+    """`lines` are decoded from the stream, whose length is `size`, or 0 if unknown."""
+    data, total = bytearray(), 0
+    try:
+        for line in lines:
+            data += line
+            if len(data) >= CHUNK_BYTES:
+                check_expansion(total := total + len(data), stream.tell())
+                yield Chunk(bytes(data), stream.tell() / size if size else 0.0)
+                data.clear()
+    except BadInput:
+        yield Chunk(bytes(data), 1.0)
+        raise
+    yield Chunk(bytes(data), 1.0)
 
 
 def check_expansion(size: int, packed_size: float) -> None:
@@ -71,7 +104,7 @@ def _reader(stream: IO[bytes]) -> Callable[[int], bytes]:
     def read(size: int) -> bytes:
         nonlocal file, done
         try:
-            data = file.read1(size)
+            data: bytes = file.read1(size)
         except EOFError:
             if not isinstance(file, IGzipFile) or isinstance(stream, Pipe):
                 raise
@@ -85,11 +118,11 @@ def _reader(stream: IO[bytes]) -> Callable[[int], bytes]:
     return read
 
 
-def _gathered(stream: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
+def _gathered(stream: IO[bytes], room: int) -> Iterator[tuple[bytes, bool]]:
     """Join small reads until a chunk is full, or a pipe has kept us waiting."""
     read = _reader(stream)
     parts: list[bytes] = []
-    room, wait = CHUNK_BYTES, PIPE_WAIT_S
+    wait = PIPE_WAIT_S
     try:
         while part := read(room):
             parts.append(part)

@@ -6,6 +6,7 @@ and each resumes from the furthest position whose hash matches its own content.
 
 import itertools
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 import xxhash
@@ -26,6 +27,8 @@ class FilePosition(msgspec.Struct, frozen=True, omit_defaults=True):
     choices: str = ""  # the flags it was read with
     date_order: str | None = None  # as its dates have shown it
     cut: str = ""  # the hash of a last record that was cut short: reported, but not consumed
+    empty: bool = False  # nothing before the offset was counted
+    unidentified: bool = False  # some rows before the offset had no id, so later ones are compared with them
 
 
 def flags_of(settings: InputSettings) -> str:
@@ -58,7 +61,7 @@ class PositionTracker:
     """Finds an input's stored position, and makes the offset updates that advance it."""
 
     def __init__(self, prefix: str, stored: dict[str, str], settings: InputSettings) -> None:
-        self._stored = stored
+        self._stored = dict(stored)
         self._flags = flags_of(settings)
         self._key = self._spare_key = f"{prefix}{len(stored)}"
         self._value: str | None = None
@@ -92,6 +95,10 @@ class PositionTracker:
         if self._candidates and best != self._candidates[-1]:
             self._candidates = [best] if best else []
             return None
+        if best and best[0].empty and best[0].choices != self._flags:
+            # The old flags let nothing through, so the file is read again, and the old position dropped.
+            self._key, self._value, self._candidates = best[1], self._stored.pop(best[1]), []
+            return None
         if best:
             self._start_from(*best)
         return (block.after(self.start.offset) for block in itertools.chain([block], blocks))
@@ -105,9 +112,9 @@ class PositionTracker:
             )
         self.start, self._key, self._value = position, key, self._stored[key]
 
-    def position(self, block: Block, end: int, date_order: str | None, cut: str = "") -> FilePosition:
+    def position(self, block: Block, end: int, **facts: Any) -> FilePosition:
         digest = self.digest.advance(block, end)
-        return FilePosition(self.digest.offset, digest, self._flags, date_order, cut)
+        return FilePosition(self.digest.offset, digest, self._flags, **facts)
 
     def offsets(self, position: FilePosition) -> list[OffsetUpdate]:
         offsets = [OffsetUpdate(self._key, self._value, msgspec.json.encode(position).decode())]

@@ -14,12 +14,14 @@ from mumd.consumers.decoding.parsed_block import ParsedBlock
 from mumd.consumers.decoding.parsed_records import ParsedRecords
 from mumd.consumers.decoding.syntax import recognise
 from mumd.consumers.decoding.times import TimeReader
-from mumd.consumers.errors import BadInput, BadRecord, NoPosts
+from mumd.consumers.errors import AMBIGUOUS, BadInput, BadRecord, NoPosts
 from mumd.consumers.files.blocks import Block
 from mumd.consumers.files.inputs import Input
+from mumd.consumers.files.occurrences import Occurrences
 from mumd.consumers.files.positions import FilePosition, PositionTracker, prefix_of
-from mumd.consumers.source import Batch, Positions
-from mumd.records import Reject
+from mumd.consumers.inspection import listed_counts
+from mumd.consumers.source import Positions
+from mumd.records import AccountChange, Batch, Reject
 from mumd.settings.inputs import InputSettings
 
 _TOO_LARGE = BadRecord("too_large", f"is over {limits.RECORD_BYTES // limits.MIB} MiB long")
@@ -38,6 +40,32 @@ class InputReader:
         self._room = self._size.posts
         self._position = FilePosition()
         self._usable = False
+        self._occurrences = Occurrences()
+        self._seen, self._has_posts, self._has_changes, self._has_languages = Batch(), False, False, False
+
+    @property
+    def is_empty(self) -> bool:
+        """Nothing in it has counted, now or in an earlier run."""
+        return not (self._has_posts or (self._has_changes and not self._seen.skipped))
+
+    @property
+    def lacks_languages(self) -> bool:
+        return bool(self._seen.skipped["other_language"]) and not self._has_languages
+
+    def why_empty(self) -> str:
+        if self.lacks_languages:
+            count = self._seen.skipped["other_language"]
+            return (
+                f"marks none of its {count:,} posts with a language, and mumd does not detect one; "
+                "leave out --lang, or name the column with --field lang=NAME"
+            )
+        if self._seen.skipped:
+            return (
+                f"has only posts that were left out ({listed_counts(self._seen.skipped)}); check the filters"
+            )
+        if self._seen.notices:
+            return f"holds no posts, only notices ({listed_counts(self._seen.notices)})"
+        return "was read before with the same flags, and none of its posts got through; mumd inspect says why"
 
     def batches(self, positions: Positions) -> Iterator[Batch]:
         """Nothing is yielded, and so nothing consumed, until the input has shown something usable."""
@@ -50,7 +78,9 @@ class InputReader:
             elif sum(len(batch.rejects) for batch in buffered) >= limits.OPENING_REJECTS:
                 break
         if not self._usable:
-            raise NoPosts(_why_unusable([reject for batch in buffered for reject in batch.rejects]))
+            rejects = [reject for batch in buffered for reject in batch.rejects]
+            kind = BadInput if any(reject.reason == AMBIGUOUS for reject in rejects) else NoPosts
+            raise kind(_why_unusable(rejects))
         yield from buffered
 
     def _all_batches(self, positions: Positions) -> Iterator[Batch]:
@@ -84,15 +114,40 @@ class InputReader:
         blocks = itertools.chain(opening, blocks)
         while (rest := self._tracker.resume(blocks)) is None:
             blocks = self._open()
+        start = self._tracker.start
+        self._usable = start.offset > 0
+        self._has_posts = self._usable and not start.empty
+        self._times = TimeReader(self._settings.date_order or start.date_order)
+        if start.offset:
+            rest = self._caught_up(opening[-1], rest)
         if self._input.pipe:
             self._input.pipe.stop_spooling()
-        self._usable = self._tracker.start.offset > 0
-        self._times = TimeReader(self._settings.date_order or self._tracker.start.date_order)
         return rest
+
+    def _caught_up(self, first: Block, rest: Iterator[Block]) -> Iterator[Block]:
+        """If anything is left to read, learn again what the records before it showed."""
+        start = self._tracker.start
+        for block in rest:
+            if len(block):
+                break
+            self._tracker.digest.advance(block, 0 if block.unfinished else len(block.data))
+        else:
+            return iter(())
+        if not start.unidentified:
+            if not first.oversized:
+                self._reader.read(first)  # so that fields keep the roles that the first records gave them
+            return itertools.chain([block], rest)
+        blocks = self._open()
+        for block in blocks:
+            if len(done := block.before(start.offset)):
+                self._checked(done)
+            if len(block := block.after(start.offset)):
+                break
+        return itertools.chain([block], blocks)
 
     def _checked(self, block: Block) -> ParsedBlock:
         parsed = ParsedRecords(faults=[(0, _TOO_LARGE)]) if block.oversized else self._reader.read(block)
-        checked = ParsedBlock(block, parsed, self._settings, self._times, self._columns)
+        checked = ParsedBlock(block, parsed, self._settings, self._times, self._columns, self._occurrences.of)
         if checked.unsure_date:
             index, date = checked.unsure_date
             raise BadInput(
@@ -100,6 +155,7 @@ class InputReader:
                 "either way round; say which with --date-order dmy or --date-order mdy"
             )
         self._usable |= checked.usable
+        self._has_languages |= checked.has_languages
         return checked
 
     def _cut(self, block: Block) -> Iterator[Batch]:
@@ -133,7 +189,12 @@ class InputReader:
     def _add(self, part: Batch, block: Block, end: int, cut: str = "") -> None:
         part.progress = block.share_at(end)
         self._parts.append(part)
-        self._position = self._tracker.position(block, end, self._times.date_order, cut)
+        self._has_posts |= bool(len(part.posts))
+        self._has_changes |= bool(part.changes)
+        self._seen.skipped += part.skipped
+        self._seen.notices += part.notices
+        facts = {"date_order": self._times.date_order, "unidentified": self._occurrences.used}
+        self._position = self._tracker.position(block, end, cut=cut, empty=self.is_empty, **facts)
 
     def _flush(self) -> Iterator[Batch]:
         if parts := self._parts:
@@ -150,6 +211,13 @@ def _joined(parts: Sequence[Batch]) -> Batch:
         rejects=[reject for part in parts for reject in part.rejects],
         skipped=sum((part.skipped for part in parts), Counter()),
         notices=sum((part.notices for part in parts), Counter()),
+        changes=[
+            change._replace(row=change.row + before) if isinstance(change, AccountChange) else change
+            for part, before in zip(
+                parts, itertools.accumulate((len(part.posts) for part in parts), initial=0), strict=False
+            )
+            for change in part.changes
+        ],
         deleted_posts=[post for part in parts for post in part.deleted_posts],
         deleted_users=[user for part in parts for user in part.deleted_users],
         progress=parts[-1].progress,

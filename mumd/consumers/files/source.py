@@ -2,20 +2,28 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import structlog
 
+from mumd.consumers.decoding.parsed_block import COLUMNS
 from mumd.consumers.errors import BadInput, NoPosts
-from mumd.consumers.files.inputs import Input, Opened, check_readable, is_pipe
+from mumd.consumers.files.inputs import Input, InputOpener, check_readable, is_pipe
 from mumd.consumers.files.reader import InputReader
 from mumd.consumers.formats.base import format_names
 from mumd.consumers.replay_buffer import ReplayBuffer
-from mumd.consumers.source import POST_SCHEMA, Batch, Positions
+from mumd.consumers.source import Positions
 from mumd.errors import MumdError
-from mumd.records import OffsetUpdate
+from mumd.records import Batch, OffsetUpdate
 from mumd.settings.inputs import InputSettings
+
+log = structlog.get_logger()
+
+
+def _log_columns(name: str, found: str) -> None:
+    if "=" in found:
+        log.info("columns_chosen", input=name, format=found)
 
 
 class InputSource(ABC):
@@ -23,55 +31,65 @@ class InputSource(ABC):
 
     live = False
 
-    def __init__(
-        self, settings: InputSettings, batch_size: int, columns: Sequence[str] = tuple(POST_SCHEMA)
-    ) -> None:
+    def __init__(self, settings: InputSettings, batch_size: int, columns: Sequence[str] = COLUMNS) -> None:
         if settings.format not in (None, *format_names()):
             raise MumdError(f"Bad setting --format: it must be one of {', '.join(format_names())}.")
-        self._settings, self._batch_size, self._columns = settings, batch_size, columns
+        self._settings, self._batch_size = settings, batch_size
+        self._columns = list(dict.fromkeys([*columns, *COLUMNS]))
         self.formats: dict[str, dict[str, None]] = {}  # those recognised so far, by input
+        # Called with the first input of each format, and of each choice of columns.
+        self.announce: Callable[[str, str], None] = _log_columns
+        self._announced: set[str] = set()
 
     @abstractmethod
-    def _groups(self, opened: Opened) -> dict[str, list[Input]]:
+    def _groups(self, opener: InputOpener) -> dict[str, list[Input]]:
         """The inputs, under the name of what the user gave."""
 
     def batches(self, positions: Positions) -> Generator[Batch, None, None]:
-        problems: list[str] = []
-        with Opened(self._settings) as opened:
-            groups = self._groups(opened)
-            run = _Pass(positions, [source for group in groups.values() for source in group])
+        with InputOpener(self._settings) as opener:
+            groups = self._groups(opener)
+            run = _Pass(positions, [file for group in groups.values() for file in group])
             for name, group in groups.items():
-                yield from self._read_group(name, group, run, problems)
-        if problems:
+                yield from self._read_group(
+                    name, (one for file in group for one in opener.unpacked(file)), run
+                )
+        if problems := run.problems or ([] if run.counted else run.empty):
             others = f" ({len(problems) - 1:,} more could not be read either)" if problems[1:] else ""
             raise MumdError(f"{problems[0]}{others}.")
 
-    def committed(self, offsets: Sequence[OffsetUpdate]) -> None:  # noqa: B027 (only a pipe needs to know)
+    def committed(self, offsets: Sequence[OffsetUpdate]) -> None:  # noqa: B027 (a file can be read again)
         pass
 
     def close(self) -> None:  # noqa: B027 (files are closed as their reading ends)
         pass
 
-    def _read_group(
-        self, name: str, group: list[Input], run: "_Pass", problems: list[str]
-    ) -> Iterator[Batch]:
+    def _read_group(self, name: str, group: Iterable[Input], run: "_Pass") -> Iterator[Batch]:
         not_posts: list[str] = []
+        count = 0
         for source in group:
             reader = InputReader(source, self._settings, self._batch_size, self._columns)
             try:
                 for batch in reader.batches(run.positions):
-                    self.formats[source.name] = reader.formats
+                    self._note(source.name, reader.formats)
                     yield run.noted(batch, source)
+                run.ended(source, reader)
             except BadInput as error:
                 ignorable = source.incidental and isinstance(error, NoPosts)
-                (not_posts if ignorable else problems).append(f"{source.name} {error}")
+                (not_posts if ignorable else run.problems).append(f"{source.name} {error}")
+            count += 1
             run.done += source.size
-        if len(not_posts) == len(group):
+        if len(not_posts) == count:
             # The longest cause is the one that lists columns, rather than a README's.
-            problems += sorted(not_posts, key=len, reverse=True) or [f"{name} holds no file of posts"]
+            run.problems += sorted(not_posts, key=len, reverse=True) or [f"{name} holds no file of posts"]
         else:
             for cause in not_posts:
-                structlog.get_logger().warning("file_passed_over", cause=cause)
+                log.warning("file_passed_over", cause=cause)
+
+    def _note(self, name: str, formats: dict[str, None]) -> None:
+        self.formats[name] = formats
+        for found in [found for found in formats if found not in self._announced]:
+            self._announced.add(found)
+            self.announce(name, found)
 
 
 class _Pass:
@@ -81,7 +99,17 @@ class _Pass:
         self._stored = stored
         self._moved: defaultdict[str, dict[str, str]] = defaultdict(dict)
         self._total = 0 if any(source.pipe for source in inputs) else sum(source.size for source in inputs)
-        self.done = 0
+        self.done = 0.0
+        self.problems: list[str] = []
+        self.empty: list[str] = []  # why each input gave nothing, which is a fault if no other gave anything
+        self.counted = False
+
+    def ended(self, source: Input, reader: InputReader) -> None:
+        self.counted |= not reader.is_empty
+        if reader.lacks_languages and reader.is_empty:
+            self.problems.append(f"{source.name} {reader.why_empty()}")
+        elif reader.is_empty:
+            self.empty.append(f"{source.name} {reader.why_empty()}")
 
     def positions(self, prefix: str) -> dict[str, str]:
         return self._stored(prefix) | self._moved[prefix]
@@ -102,7 +130,7 @@ class FileSource(InputSource):
         paths: Sequence[Path],
         settings: InputSettings,
         batch_size: int = 10_000,
-        columns: Sequence[str] = tuple(POST_SCHEMA),
+        columns: Sequence[str] = COLUMNS,
     ) -> None:
         super().__init__(settings, batch_size, columns)
         for path in paths:
@@ -113,9 +141,5 @@ class FileSource(InputSource):
     def batches(self, positions: Positions) -> Generator[Batch, None, None]:
         return self._retained.batches(positions) if self._retained else super().batches(positions)
 
-    def committed(self, offsets: Sequence[OffsetUpdate]) -> None:
-        if self._retained:
-            self._retained.committed(offsets)
-
-    def _groups(self, opened: Opened) -> dict[str, list[Input]]:
-        return {str(path): opened.inputs(path) for path in self._paths}
+    def _groups(self, opener: InputOpener) -> dict[str, list[Input]]:
+        return {str(path): opener.files(path) for path in self._paths}

@@ -11,7 +11,7 @@ from mumd.consumers.errors import BadInput, BadRecord
 from mumd.consumers.files.blocks import Block, Splitter
 from mumd.consumers.files.chunks import Chunk
 from mumd.consumers.files.documents import find_objects
-from mumd.consumers.formats.archive import ACCOUNT_FILE, NOTE_FILES, ArchivedTweet, AttributedEntry, LongTexts
+from mumd.consumers.formats.archive import ACCOUNT_FILE, NOTE_FILES, ArchivedTweet, LongTexts
 
 Opener = Callable[[], Iterator[Chunk]]
 
@@ -52,7 +52,7 @@ def _line(record: bytes, notes: LongTexts, author: dict[str, Any]) -> bytes:
         entry = load(record)
         # Archives before 2020 do not wrap their posts.
         post = msgspec.convert(entry.get("tweet", entry), ArchivedTweet).post()
-        record = msgspec.json.encode(
-            AttributedEntry(msgspec.structs.replace(post, text=notes.whole_text(post), **author))
-        )
+        post = msgspec.structs.replace(post, text=notes.whole_text(post), **author)
+        # Stored positions are hashes of these lines, so they keep to a post's first eight fields.
+        record = msgspec.json.encode({"archived": msgspec.structs.astuple(post)[:8]})
     return record.replace(b"\n", b" ") + b"\n"

@@ -2,7 +2,18 @@
 
 from msgspec import field
 
-from mumd.consumers.formats.base import Items, Notice, Post, Record, notice, reads, unescaped
+from mumd.consumers.formats.base import (
+    ACCOUNT_NOTICES,
+    Items,
+    Notice,
+    Post,
+    Record,
+    account_notice,
+    deletion,
+    notice,
+    reads,
+    unescaped,
+)
 
 NAME = "gnip"
 
@@ -10,6 +21,7 @@ NAME = "gnip"
 class GnipBody(Record, kw_only=True):
     id: str | None = None
     body: str | None = None
+    actor: "GnipActor | None" = None
     long_object: "GnipBody | None" = None
 
     @property
@@ -28,9 +40,9 @@ class GnipLocation(Record, rename="camel"):
 
 class GnipActivity(GnipBody):
     verb: str
-    actor: GnipActor | None = None
     object: GnipBody | None = None
     time: str | None = field(name="postedTime", default=None)
+    timestamp: str | None = field(name="timestampMs", default=None)
     twitter_lang: str | None = None
     location: GnipLocation | None = None
 
@@ -39,9 +51,9 @@ class GnipActivity(GnipBody):
 def activity(record: GnipActivity) -> Items:
     target, actor = record.object or GnipBody(), record.actor or GnipActor()
     if record.verb == "delete":
-        return [Notice("delete", deleted_post=_number(target.id))]
-    if record.verb == "user_delete":
-        return [Notice("user_delete", deleted_user=_number(target.id))]
+        return [deletion(_number(target.id), _number(actor.id))]
+    if record.verb in ACCOUNT_NOTICES:
+        return [account_notice(record.verb, _number(target.id), record.timestamp)]
     if record.verb not in ("post", "share"):
         return [Notice("other")]
     shared = record.verb == "share"
@@ -55,6 +67,7 @@ def activity(record: GnipActivity) -> Items:
             lang=record.twitter_lang,
             place=record.location.display_name if record.location else None,
             retweet=shared,
+            original=_number(target.actor.id) if shared and target.actor else None,
         )
     ]
 

@@ -1,6 +1,15 @@
 """The statuses that Kafka Connect's Twitter source writes."""
 
-from mumd.consumers.formats.base import Items, Notice, Post, Record, Scalar, reads, text_of, unescaped
+from mumd.consumers.formats.base import (
+    Items,
+    Post,
+    Record,
+    Scalar,
+    deletion,
+    reads,
+    text_of,
+    unescaped,
+)
 
 NAME = "kafka-connect"
 
@@ -16,6 +25,7 @@ class ConnectPlace(Record, rename="pascal"):
 
 class ConnectOriginal(Record, rename="pascal"):
     text: str | None = None
+    user: ConnectUser | None = None
 
 
 class ConnectStatus(Record, rename="pascal"):
@@ -42,6 +52,7 @@ def status(record: ConnectStatus) -> Items:
             lang=record.lang,
             place=record.place.full_name if record.place else None,
             retweet=bool(record.retweet or original),
+            original=text_of(original.user.id) if original and original.user else None,
         )
     ]
 
@@ -52,5 +63,5 @@ class ConnectDeletion(Record, rename="pascal", forbid_unknown_fields=True):
 
 
 @reads(NAME)
-def deletion(record: ConnectDeletion) -> Items:
-    return [Notice("delete", deleted_post=str(record.status_id))]
+def deleted(record: ConnectDeletion) -> Items:
+    return [deletion(str(record.status_id), text_of(record.user_id))]

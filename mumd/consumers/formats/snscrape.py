@@ -29,13 +29,14 @@ class ScrapedPlace(Record, rename="camel"):
 class ScrapedText(Record, rename="camel", kw_only=True):
     raw_content: str | None = None
     content: str | None = None
+    user: ScrapedUser | None = None
 
     @property
     def whole(self) -> str | None:
         return self.raw_content or self.content
 
 
-class ScrapedTweet(ScrapedText):
+class ScrapedTweet(ScrapedText, kw_only=True):
     id: Scalar
     date: Scalar
     user: ScrapedUser
@@ -59,6 +60,7 @@ def tweet(record: ScrapedTweet) -> Items:
             lang=record.lang,
             place=record.place.full_name if record.place else None,
             retweet=original is not None,
+            original=text_of(original.user.id) if original and original.user else None,
         )
     ]
 

@@ -1,12 +1,20 @@
 """Twitter's API v1.1: posts, and the notices of its streams."""
 
+from typing import Any
+
+import msgspec
+
 from mumd.consumers.formats.base import (
+    ACCOUNT_NOTICES,
     Items,
     Notice,
     OtherFormat,
     Post,
     Record,
     Scalar,
+    account_notice,
+    deletion,
+    edited,
     notice,
     reads,
     text_of,
@@ -45,6 +53,11 @@ class V1Text(Record, kw_only=True):
 
 class EditHistory(Record):
     initial_tweet_id: Scalar = None
+    edit_tweet_ids: tuple[Scalar, ...] = ()
+
+
+class V1Original(V1Text):
+    user: V1User | None = None
 
 
 class V1Tweet(V1Text):
@@ -52,7 +65,7 @@ class V1Tweet(V1Text):
     created_at: Scalar
     id_str: str | None = None
     id: Scalar = None
-    retweeted_status: V1Text | None = None
+    retweeted_status: V1Original | None = None
     edit_history: EditHistory | None = None
     lang: str | None = None
     place: V1Place | None = None
@@ -61,49 +74,54 @@ class V1Tweet(V1Text):
 @reads(NAME)
 def tweet(record: V1Tweet) -> Items:
     original, user = record.retweeted_status, record.user
-    first_id = record.edit_history and text_of(record.edit_history.initial_tweet_id)
     text = (original and original.whole) or record.whole
     if text is None or not (user.best_id or user.screen_name):
         raise OtherFormat
-    return [
-        Post(
-            id=first_id or record.id_str or text_of(record.id),
-            user=user.best_id,
-            handle=user.screen_name,
-            time=text_of(record.created_at),
-            text=unescaped(text),
-            lang=record.lang,
-            place=record.place.full_name if record.place else None,
-            retweet=original is not None,
-        )
-    ]
+    post = Post(
+        id=record.id_str or text_of(record.id),
+        user=user.best_id,
+        handle=user.screen_name,
+        time=text_of(record.created_at),
+        text=unescaped(text),
+        lang=record.lang,
+        place=record.place.full_name if record.place else None,
+        retweet=original is not None,
+        original=original.user.best_id if original and original.user else None,
+    )
+    history = record.edit_history
+    return [edited(post, [history.initial_tweet_id, *history.edit_tweet_ids]) if history else post]
 
 
-class Deleted(Record):
-    status: Numbered | None = None  # absent when a like or a direct message was deleted
+class NoticeSubject(Numbered):
+    user_id_str: str | None = None
+    user_id: Scalar = None
+    timestamp_ms: Scalar = None
 
 
-class Delete(Record):
-    delete: Deleted
+class DeletedItem(Record):
+    status: NoticeSubject | None = None  # absent when a like or a direct message was deleted
 
 
-@reads(NAME)
-def delete(record: Delete) -> Items:
-    status = record.delete.status
-    return [Notice("delete", deleted_post=status.best_id) if status else Notice("delete_other")]
-
-
-class UserDelete(Record):
-    user_delete: Numbered
+class DeleteNotice(Record):
+    delete: DeletedItem
 
 
 @reads(NAME)
-def user_delete(record: UserDelete) -> Items:
-    return [Notice("user_delete", deleted_user=record.user_delete.best_id)]
+def delete(record: DeleteNotice) -> Items:
+    if not (status := record.delete.status):
+        return [Notice("delete_other")]
+    # An author's id that passed through a float would match nobody.
+    user = status.user_id_str or (None if isinstance(status.user_id, float) else text_of(status.user_id))
+    return [deletion(status.best_id, user)]
 
 
-for _kind in (
-    *("limit", "scrub_geo", "warning", "disconnect", "status_withheld", "user_withheld"),
-    *("user_protect", "user_unprotect", "user_suspend", "user_unsuspend", "user_undelete"),
-):
+def _account_notices(kind: str) -> None:
+    @reads(NAME, msgspec.defstruct(kind, [("about", NoticeSubject)], rename={"about": kind}))
+    def read(record: Any) -> Items:
+        return [account_notice(kind, record.about.best_id, text_of(record.about.timestamp_ms))]
+
+
+for _kind in ACCOUNT_NOTICES:
+    _account_notices(_kind)
+for _kind in ("limit", "scrub_geo", "warning", "disconnect", "status_withheld", "user_withheld"):
     notice(NAME, _kind)

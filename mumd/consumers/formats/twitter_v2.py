@@ -5,12 +5,16 @@ from typing import Any
 from msgspec import field
 
 from mumd.consumers.formats.base import (
+    ACCOUNT_NOTICES,
     Items,
     Notice,
     OtherFormat,
     Post,
     Record,
     Scalar,
+    account_notice,
+    deletion,
+    edited,
     reads,
     text_of,
     unescaped,
@@ -44,6 +48,7 @@ class V2Text(Record, kw_only=True):
 class Reference(V2Text):
     id: Scalar = None
     type: str | None = None
+    author_id: Scalar = None
 
 
 class V2Tweet(V2Text, kw_only=True):
@@ -73,26 +78,28 @@ class Expansions:
 
     def __init__(self, includes: Includes) -> None:
         self._handles = {text_of(user.id): user.username for user in includes.users}
-        self._texts = {text_of(tweet.id): tweet.whole for tweet in includes.tweets + includes.posts}
+        self._tweets = {text_of(tweet.id): tweet for tweet in includes.tweets + includes.posts}
         self._places = {place.id: place.full_name for place in includes.places}
 
     def post(self, tweet: V2Tweet) -> Post:
         references = tweet.referenced_tweets or tweet.referenced_posts or ()
         shared = next((other for other in references if other.type in ("retweeted", "reposted")), None)
-        original = shared and (shared.whole or self._texts.get(text_of(shared.id)))
-        versions = tweet.edit_history_tweet_ids or tweet.edit_history_post_ids or [tweet.id]
+        shared = shared if not shared or shared.whole else self._tweets.get(text_of(shared.id), shared)
+        versions = tweet.edit_history_tweet_ids or tweet.edit_history_post_ids
         author = tweet.author or V2User()
         user = text_of(tweet.author_id or author.id)
-        return Post(
-            id=text_of(versions[0]),
+        post = Post(
+            id=text_of(tweet.id),
             user=user,
             handle=author.username or tweet.username or self._handles.get(user),
             time=text_of(tweet.created_at),
-            text=unescaped(original or tweet.whole),
+            text=unescaped((shared and shared.whole) or tweet.whole),
             lang=tweet.lang,
             place=(tweet.geo.full_name or self._places.get(tweet.geo.place_id)) if tweet.geo else None,
             retweet=shared is not None,
+            original=text_of(shared.author_id) if shared else None,
         )
+        return edited(post, versions) if versions and versions != [post.id] else post
 
 
 _NO_CONTEXT = Expansions(Includes())
@@ -136,28 +143,31 @@ def compliance(record: Compliance) -> Items:
     if record.action not in ("delete", "scrub_geo", "rehydrate"):
         raise OtherFormat
     # The line does not say whether its id is a post's or a user's. Taken for a post's, it harms nobody.
-    return [Notice(record.action, deleted_post=record.id if record.action == "delete" else None)]
+    return [deletion(record.id) if record.action == "delete" else Notice(record.action)]
 
 
 class ComplianceSubject(Record):
-    tweet: V2User | None = None
-    post: V2User | None = None
+    tweet: Reference | None = None
+    post: Reference | None = None
     user: V2User | None = None
+    event_at: str | None = None
 
 
 class ComplianceEvent(Record):
     data: dict[str, ComplianceSubject]
 
 
-@reads(NAME)
+@reads(NAME, nestable=False)
 def compliance_event(record: ComplianceEvent) -> Items:
     if len(record.data) != 1:
         raise OtherFormat
     ((kind, about),) = record.data.items()
     if kind == "delete" and (post := about.tweet or about.post):
-        return [Notice(kind, deleted_post=text_of(post.id))]
-    if kind == "user_delete" and about.user:
-        return [Notice(kind, deleted_user=text_of(about.user.id))]
+        return [deletion(text_of(post.id), text_of(post.author_id))]
+    if kind in ACCOUNT_NOTICES and about.user:
+        return [account_notice(kind, text_of(about.user.id), about.event_at)]
+    if not about.event_at:
+        raise OtherFormat
     return [Notice("other")]
 
 
@@ -167,7 +177,7 @@ class ErrorResponse(Record, forbid_unknown_fields=True):
     twarc: Any = field(name="__twarc", default=None)
 
 
-@reads(NAME)
+@reads(NAME, nestable=False)
 def failure(record: ErrorResponse) -> Items:
     return [Notice("error")]
 
@@ -177,6 +187,6 @@ class EmptyPage(Record, forbid_unknown_fields=True):
     twarc: Any = field(name="__twarc", default=None)
 
 
-@reads(NAME)
+@reads(NAME, nestable=False)
 def empty_page(record: EmptyPage) -> Items:
     return [Notice("empty_page")]

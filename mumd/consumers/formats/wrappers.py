@@ -1,11 +1,12 @@
 """Records that only hold other records."""
 
+import re
 from typing import Any
 
 import msgspec
 from msgspec import Raw
 
-from mumd.consumers.formats.base import WRAPPER, Items, Notice, OtherFormat, Record, reads
+from mumd.consumers.formats.base import WRAPPER, Items, Notice, Record, reads
 
 
 class Envelope(Record):
@@ -15,7 +16,7 @@ class Envelope(Record):
     payload: Raw
 
 
-@reads(WRAPPER)
+@reads(WRAPPER, nestable=False)
 def envelope(record: Envelope) -> Items:
     payload = bytes(record.payload)
     if payload == b"null":
@@ -35,21 +36,11 @@ def split(record: Split) -> Items:
     return [msgspec.json.encode(dict(zip(record.columns, row, strict=False))) for row in record.data]
 
 
-def _lists_under(key: str) -> None:
-    def members(record: Any) -> Items:
-        inner = [bytes(member) for member in record.members]
-        # A post may have such a list too, of its replies or its links.
-        if record.text is not None or not all(member.startswith(b"{") for member in inner):
-            raise OtherFormat
-        return inner or [Notice("empty_page")]
-
-    fields: list[Any] = [("members", list[Raw]), ("text", Any, None)]
-    reads(WRAPPER, msgspec.defstruct("Listing", fields, rename={"members": key}))(members)
-
-
-# The search APIs' pages, and what people call a list of posts that they save.
-for _key in ("statuses", "results", "data", "tweets", "posts", "items", "records"):
-    _lists_under(_key)
+def event_of(record: bytes) -> bytes | None:
+    """A server-sent event, in the form that a WebSocket gives it."""
+    match = re.fullmatch(rb"(?:event: ?(\S+)\s+)?data: ?(.*?)\s*", record, re.DOTALL)
+    texts = match and [part.decode(errors="replace") for part in match.groups(b"message")]
+    return msgspec.json.encode({"event": texts[0], "payload": texts[1]}) if texts else None
 
 
 def rows_of_columns(record: dict[str, Any]) -> list[bytes]:

@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from mumd.consumers.files import chunks
-from mumd.consumers.source import POST_SCHEMA
 from mumd.errors import MumdError
+from mumd.records import OPTIONAL_SCHEMA, POST_SCHEMA
 from tests.consumers import samples
 from tests.consumers.reading import lines, messages, read
 
@@ -55,7 +55,7 @@ def test_any_text_comes_back_whole_wherever_the_chunks_end(texts, saved, chunk_b
 def spoiled(draw):
     record = inner = json.loads(json.dumps(draw(st.sampled_from(RECORDS))))
     key = draw(st.sampled_from(list(inner)))
-    while isinstance(inner[key], dict) and draw(st.booleans()):
+    while isinstance(inner[key], dict) and inner[key] and draw(st.booleans()):
         inner = inner[key]
         key = draw(st.sampled_from(list(inner)))
     inner[key] = draw(VALUES)
@@ -67,7 +67,7 @@ def spoiled(draw):
 def test_no_message_raises_or_spoils_its_neighbours(others, count):
     sound = samples.PLAIN | {"text": "sound"}
     got = messages([sound, *others, *[sound] * count])
-    assert got.batches[0].posts.schema == POST_SCHEMA
+    assert got.batches[0].posts.schema == POST_SCHEMA | OPTIONAL_SCHEMA
     assert [post for post in got.posts if post["text"] == "sound"] == [samples.POST | {"text": "sound"}] * (
         count + 1
     )

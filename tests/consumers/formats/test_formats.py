@@ -18,7 +18,7 @@ def test_each_format_gives_the_whole_post_with_its_language_and_place(name):
 @pytest.mark.parametrize("name", RETWEETS)
 def test_a_retweet_scores_the_original_for_the_retweeter_unless_skipped(name):
     assert read([RETWEETS[name]]).posts == [POST]
-    assert read([RETWEETS[name]], retweets="skip").skipped == {"retweet": 1}
+    assert read([RETWEETS[name], V1], retweets="skip").skipped == {"retweet": 1}
 
 
 @pytest.mark.parametrize("plain_posts", [0, 200])
@@ -110,7 +110,7 @@ def test_field_and_format_override_recognition():
     assert (got.posts, got.deleted_posts) == ([POST | {"user": "ana", "handle": None}], ["1"])
     with pytest.raises(MumdError, match="is not mastodon"):
         read([V1], format="mastodon")
-    with pytest.raises(MumdError, match="one of csv, gnip"):
+    with pytest.raises(MumdError, match="one of bluesky, csv, gnip"):
         read([V1], format="yaml")
 
 
