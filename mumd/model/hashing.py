@@ -57,9 +57,9 @@ def _hash_strings(data: Bytes, bounds: Ints, keys: Keys) -> None:
 class KeyTable:
     """Numbers distinct keys from 0, in the order of their first arrival."""
 
-    def __init__(self) -> None:
-        self._keys = np.empty(1024, np.uint64)
-        self._slots = np.zeros(2048, np.int32)  # a key's number plus one; at most half are taken
+    def __init__(self, expected: int = 1024) -> None:
+        self._keys = np.empty(1 << expected.bit_length(), np.uint64)
+        self._slots = np.zeros(2 * len(self._keys), np.int32)  # a key's number plus one; half stay free
         self._size = 0
 
     def __len__(self) -> int:
@@ -126,5 +126,5 @@ def first_arrivals(numbers: Ints, known: int) -> Ints:
 
 def distinct(keys: Keys) -> tuple[Ints, Ints]:
     """Where each distinct key first stands, and each key's rank among those. Needs no sort."""
-    numbers = KeyTable().add(keys)
+    numbers = KeyTable(len(keys)).add(keys)
     return first_arrivals(numbers, 0), numbers

@@ -26,6 +26,7 @@ _UNSPACED_SCRIPTS = (
 )
 _ZERO_WIDTH_JOINER = "\u200d"
 _PLAIN = {"’": "'", "ʼ": "'", "\u200b": " ", "İ": "i", "™": " ", "®": " ", "©": " ", "´": "'", "\ufffd": " "}
+_PLAIN |= {"\u0e33": "\u0e33", "\u0eb3": "\u0eb3"}  # Thai and Lao "am", which nothing would compose again
 
 
 def _is_decoration(character: str) -> bool:

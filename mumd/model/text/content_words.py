@@ -15,7 +15,7 @@ _NO_CONTENT = re.compile(
     r"""[@:;=].*                                    # a mention or an emoticon
       | [\W\d_]*                                    # no letter at all
       | [a-z\u00aa-\u024f\u1e00-\u1eff\u0400-\u052f]  # one Latin or Cyrillic letter
-      | .?[\u3041-\u309f] | [\u3041-\u309f].          # a Japanese ending
+      | [\u3041-\u309f]{1,4} | .[\u3041-\u309f]       # a Japanese particle, ending or everyday verb
       | [\u30a1-\u30ff] | \u30fc.*                    # one katakana, or a drawn-out vowel
       | \d+(am|pm|st|nd|rd|th)""",
     re.VERBOSE,

@@ -6,9 +6,9 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from mumd.arrays import Bytes, Ints, resized
+from mumd.arrays import Bytes, Ints, Mask, resized
 from mumd.model.jit import kernel
-from mumd.model.text.characters import CHARACTERS, ENTITY_NAMES, ENTITY_POINTS
+from mumd.model.text.characters import CHARACTERS, ENTITY_NAMES, ENTITY_POINTS, UNSPACED
 
 Points = NDArray[np.uint32]
 
@@ -21,17 +21,20 @@ _AMPERSAND, _HASH, _SEMICOLON = b"&#;"
 _signed = cast(Callable[[Any], int], np.int64)
 
 
-def fold(data: Bytes, bounds: Ints) -> tuple[Points, Ints]:
-    """The folded code points of the texts between `bounds`, and their new bounds."""
+def fold(data: Bytes, bounds: Ints) -> tuple[Points, Ints, Mask]:
+    """The texts' folded code points, their new bounds, and which have a script without spaces."""
     room = len(data) + len(data) // 8 + PADDING * len(bounds) + 4 * _LONGEST_FOLDING
     points, new_bounds, done = np.empty(room, np.uint32), np.zeros_like(bounds), 0
     missing = np.empty(np.diff(bounds).max(initial=0), np.int32)
-    tables = (CHARACTERS.fold_starts, CHARACTERS.folds, CHARACTERS.mark_order)
+    unspaced = np.zeros(len(bounds) - 1, np.bool_)
+    tables = (CHARACTERS.fold_starts, CHARACTERS.folds, CHARACTERS.mark_order, CHARACTERS.kinds)
     while True:
-        count, unknown = _fold(data, bounds[done:], *tables, points, new_bounds[done:], missing)
+        count, unknown = _fold(
+            data, bounds[done:], *tables, points, new_bounds[done:], unspaced[done:], missing
+        )
         done += count
         if done == len(bounds) - 1:
-            return points, new_bounds
+            return points, new_bounds, unspaced
         if unknown:
             CHARACTERS.learn(missing[:unknown])
         else:
@@ -69,8 +72,10 @@ def _fold(
     fold_starts: Ints,
     folds: Points,
     mark_order: Bytes,
+    kinds: Bytes,
     points: Points,
     new_bounds: Ints,
+    unspaced: Mask,
     missing: Ints,
 ) -> tuple[int, int]:
     """Stops at a text that does not fit in `points`, or that has characters which the tables lack.
@@ -110,6 +115,7 @@ def _fold(
                     points[place] = points[place - 1]
                     place -= 1
                 points[place] = part
+                unspaced[row] |= kinds[part] == UNSPACED
                 out += one
                 source += 1
         if unknown:

@@ -1,9 +1,8 @@
 """The tokeniser, for training and scoring alike.
 
-A token is a word or number, a #hashtag, a @mention, an emoji, an emoticon, or two neighbouring
-characters of a script written without spaces. Japanese marks a name or a loanword by spelling it in
-katakana, so a run of those is one word. URLs and punctuation are dropped. Tokens leave here as 64-bit keys:
-only a word never seen before is ever turned into a Python string.
+A token is a word or number, a #hashtag, a @mention, an emoji or an emoticon. Scripts without spaces are cut
+into words by dictionary, except that a run of katakana, which marks a name or a loanword, stays whole. URLs
+and punctuation are dropped. Tokens leave here as 64-bit keys: only a new word is ever turned into a string.
 """
 
 import unicodedata
@@ -13,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from mumd.arrays import Bytes, Ints, Keys, bounds_of, resized, spans
+from mumd.arrays import Bytes, Ints, Keys, Mask, bounds_of, resized, spans
 from mumd.model.hashing import mix, utf8_of
 from mumd.model.jit import kernel
 from mumd.model.text.characters import (
@@ -29,6 +28,7 @@ from mumd.model.text.characters import (
     UNSPACED,
 )
 from mumd.model.text.folding import PADDING, Points, fold
+from mumd.model.text.segmentation import word_starts
 
 LONGEST_TOKEN = 100  # code points; anything longer is noise, and would bloat the vocabulary
 
@@ -84,15 +84,14 @@ class Tokens:
 
 
 def tokenise(texts: pl.Series | Sequence[str]) -> Tokens:
-    points, text_bounds = fold(*utf8_of(pl.Series(texts, dtype=pl.String)))
+    points, text_bounds, unspaced = fold(*utf8_of(pl.Series(texts, dtype=pl.String)))
+    text = points, word_starts(points, text_bounds, np.flatnonzero(unspaced)), CHARACTERS.kinds
     bounds, fingerprints = np.zeros_like(text_bounds), np.empty(len(texts), np.uint64)
     keys, locations, done = np.empty(0, np.uint64), np.empty(0, np.int64), 0
     while done < len(texts):
         room = bounds[done] + _room_for(text_bounds[done:])
         keys, locations = resized(keys[: bounds[done]], room), resized(locations[: bounds[done]], room)
-        done += _scan(
-            points, text_bounds[done:], CHARACTERS.kinds, bounds[done:], keys, locations, fingerprints[done:]
-        )
+        done += _scan(*text, text_bounds[done:], bounds[done:], keys, locations, fingerprints[done:])
     return Tokens(bounds, keys[: bounds[-1]], locations[: bounds[-1]], points, fingerprints)
 
 
@@ -185,8 +184,9 @@ def _symbol_end(points: Points, kinds: Bytes, start: int) -> int:
 @kernel
 def _scan(
     points: Points,
-    text_bounds: Ints,
+    starts: Mask,
     kinds: Bytes,
+    text_bounds: Ints,
     bounds: Ints,
     keys: Keys,
     locations: Ints,
@@ -195,7 +195,7 @@ def _scan(
     """Stops where the next text's tokens might not fit, and returns how many texts are done."""
     count = bounds[0]
     for row in range(len(fingerprints)):
-        at, last, paired_until = text_bounds[row], text_bounds[row + 1] - PADDING, 0
+        at, last = text_bounds[row], text_bounds[row + 1] - PADDING
         if count + last - at > len(keys):
             return row
         while at < last:
@@ -218,14 +218,9 @@ def _scan(
                     at += 1
                 end = at
             elif kind == UNSPACED:
-                while kinds[points[at]] == MARK:
+                while kinds[points[at]] == MARK or (kinds[points[at]] == UNSPACED and not starts[at]):
                     at += 1
-                end = at + (kinds[points[at]] == UNSPACED)
-                while kinds[points[end]] == MARK:
-                    end += 1
-                if end == paired_until:  # the run's last character, already in a pair
-                    continue
-                paired_until = end
+                end = at
             elif point in (_HASH, _AT):
                 lowest_kind = np.int64(UNSPACED if point == _HASH else MARK)
                 if kinds[points[at]] < lowest_kind or (

@@ -33,9 +33,11 @@ def words(text):
         ("नमस्ते दुनिया।", "नमस्ते दुनिया"),
         ("مَرْحَبًا، بالعـــالم", "مَرْحَبًا بالعالم"),
         ("안녕하세요 Привет İstanbul", "안녕하세요 привет istanbul"),
-        ("東京で地震、猫 ｶﾞｷﾞ #日本語", "東京 京で で地 地震 猫 ガギ #日本語"),
+        ("東京で地震、猫 ｶﾞｷﾞ #日本語", "東京 で 地震 猫 ガギ #日本語"),
         ("新型コロナ・ワクチンを3回、iPhoneケース", "新型 コロナ ワクチン を 3 回 iphone ケース"),
-        ("สวัสดี", "สวั วัส สดี"),
+        ("𠮷 今天北京下雨，经济增长", "𠮷 今天 北京 下雨 经济 增长"),
+        ("接種できる", "接種 できる"),
+        ("รัฐบาลทำงาน สวัสดี", "รัฐบาล ทำงาน สวัสดี"),
         ("soft\u00adhyphen zero\u200bwidth", "softhyphen zero width"),
         ("a" * (LONGEST_TOKEN + 1) + " b", "b"),
         ("", ""),
@@ -114,4 +116,4 @@ def test_a_batch_that_outgrows_its_room_and_brings_new_characters_reads_like_its
     texts = [text for ideographs in dense for text in ("plain words", ideographs, "\ufdfa" * 50, "")]
     together = tokenise(texts).as_lists()
     assert together == [tokenise([text]).as_lists()[0] for text in texts]
-    assert [len(tokens) for tokens in together[:2]] == [2, 199]
+    assert together[0] == ["plain", "words"] and "".join(together[1]) == dense[0]
