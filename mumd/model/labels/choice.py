@@ -4,17 +4,17 @@ It is a greedy search for the highest F-measure. Terms are taken to occur indepe
 words that are known to form a phrase.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from mumd.arrays import Floats, Ints, Mask
-from mumd.model.hashing import KeyTable
-from mumd.model.labels.counts import TermCounts, keys_of_terms, term_of, words_of
+from mumd.model.labels.counts import TermCounts, term_of, words_of
 from mumd.model.labels.parameters import LabelParameters as _P
 from mumd.model.labels.wording import phrase_of, stem_of
 from mumd.model.text.content_words import is_general
-from mumd.model.text.lexicon import Lexicon
 
 
 @dataclass(frozen=True)
@@ -25,63 +25,73 @@ class Label:
     samples: float  # the posts that it was chosen from
 
 
-def choose_labels(counts: TermCounts, lexicon: Lexicon) -> dict[int, Label]:
-    """A label for each group that has a term to show."""
+def choose_labels(counts: TermCounts, spellings: Sequence[str]) -> dict[int, Label]:
+    """A label for each group that has a term to show. `spellings` is by word number."""
     if not len(counts):
         return {}
-    search = _Search(counts, lexicon)
-    picks, coverage = search.run(search.is_specific)
-    has_subject = coverage >= _P.least_coverage
-    if not has_subject.all():
-        picks = np.where(has_subject[:, None], picks, search.run(np.ones(len(counts), np.bool_))[0])
+    search = _Search(counts, spellings)
+    picks, has_subject = np.full((search.groups, _P.parts), -1), np.zeros(search.groups, np.bool_)
+    everyone = np.ones(len(counts), np.bool_)
+    # One author's own terms count only where they have most of the posts, and shared terms do not fit those.
+    for among, fair in ((everyone, True), (search.is_personal, False)):
+        is_apt = among & search.is_distinctive & ~has_subject[search.group]
+        found, coverage = search.run(is_apt, fair)
+        specific = search.run(is_apt & search.is_specific, fair)[1]
+        is_new = (coverage >= _P.least_coverage) & (specific >= _P.least_specific * coverage)
+        picks[is_new], has_subject[is_new] = found[is_new], True
+    for fair in (True, False):  # chatter is labelled by whatever it has
+        is_new = picks[:, 0] < 0
+        picks[is_new] = search.run(is_new[search.group], fair, least_support=1e-9)[0][is_new]
     return search.labels(picks, has_subject)
 
 
 class _Search:
     """Each array has an entry for each row of the counts, which are sorted by group."""
 
-    def __init__(self, counts: TermCounts, lexicon: Lexicon) -> None:
-        self._counts, ranks = counts.ranked()
-        counts, self._lexicon = self._counts, lexicon
-        self._starts, self._group = np.flatnonzero(ranks == 0), np.cumsum(ranks == 0) - 1
-        sizes = counts.posts[self._starts][self._group]
+    def __init__(self, counts: TermCounts, spellings: Sequence[str]) -> None:
+        order, ranks = counts.ranking()
+        self._counts = counts = counts[order]
+        self._starts, self.group = np.flatnonzero(ranks == 0), np.cumsum(ranks == 0) - 1
+        self.groups, sizes = len(self._starts), counts.posts[self._starts][self.group]
         self._shares = np.minimum(counts.posts / sizes, 1) * (ranks > 0)
         self._strays = np.maximum(counts.overall - counts.posts, 0) / sizes  # posts of other topics
         # Without the leading author's surplus, nobody counts for more than all the others together.
         self._fair = np.clip(1 - counts.lead / counts.posts, 0, 1)
         self._certain = 1 - 0.5 / np.sqrt(np.maximum(counts.samples, 1))  # less half a standard error
+        self.is_personal: Mask = (self._fair[self._starts] <= 2 - 2 * _P.personal_share)[self.group]
 
-        self._first, self._second = words_of(counts.terms)
-        self._phrases = np.flatnonzero(self._second >= 0)
-        last = np.where(self._second >= 0, self._second, self._first)
-        used, places = np.unique([self._first, last], return_inverse=True)
+        words = words_of(counts.terms)
+        self._phrases = np.flatnonzero(words[1] >= 0)
+        # 2 × phrases: the rows of each phrase's words, or -1
+        self._halves = counts.find(term_of(words[:, self._phrases]), counts.groups[self._phrases])
+        used, self._words = np.unique(np.where(words >= 0, words, words[0]), return_inverse=True)
+        self._spellings = ["", *(spellings[word] for word in used[1:].tolist())]
         stems: dict[str, int] = {}
-        words = ["", *lexicon.spell(used[1:])]
-        self._stems = np.array([stems.setdefault(stem_of(word), len(stems)) for word in words])[places]
-        self.is_specific: Mask = ~is_general(words)[places].all(0)
-
-        rows = KeyTable()
-        rows.add(counts.keys)
-        self._halves = [  # for each phrase: the rows of its two words, or -1
-            rows.find(keys_of_terms(term_of(half[self._phrases]), counts.groups[self._phrases]))
-            for half in (self._first, self._second)
+        self._stems = np.array([stems.setdefault(stem_of(w), len(stems)) for w in self._spellings])[
+            self._words
         ]
+        general = is_general(self._spellings)[self._words]
+        self.is_specific: Mask = ~(general[0] & general[1])
+        precisions = counts.posts / counts.overall
+        least = precisions[self._starts][self.group] * np.take(_P.least_lift, self.is_specific)
+        self.is_distinctive: Mask = precisions >= np.minimum(least, _P.ample_precision)
 
-    def run(self, allowed: Mask) -> tuple[Ints, Floats]:
+        # A word that seldom stands outside one phrase gives way to it.
+        shares = np.append(self._shares * (0.1 + self._fair), np.inf)
+        self._is_bound = shares[self._phrases] >= _P.phrase_share * shares[self._halves]
+
+    def run(self, allowed: Mask, fair: bool, least_support: float = _P.least_support) -> tuple[Ints, Floats]:
         """groups × parts: the chosen rows, or -1; and the share of each group's posts that they fit."""
-        group, groups = self._group, len(self._starts)
-        shares, support = self._shares.copy(), self._shares * self._fair * self._certain
-        # Where no term has support from several authors, the posts are one person's, and so is the label.
-        is_shared = np.maximum.reduceat(support, self._starts) >= _P.least_support
-        trust = self._certain * np.where(is_shared[group], self._fair, 1)
-        is_open = allowed & (shares * trust >= _P.least_support) & ~self._within_phrases(allowed, trust)
-
-        picks, (coverage, recall, strays) = np.full((groups, _P.parts), -1), np.zeros((3, groups))
-        for part in range(_P.parts):
+        group, shares = self.group, self._shares.copy()
+        trust = self._certain * (self._fair if fair else 1)
+        is_open = allowed & (shares * trust >= least_support)
+        is_open[self._halves[self._is_bound & is_open[self._phrases]]] = False
+        picks, (coverage, recall, strays) = np.full((self.groups, _P.parts), -1), np.zeros((3, self.groups))
+        for part in range(_P.parts if is_open.any() else 0):
             recalls = recall[group] + shares * trust * (1 - recall[group])
             measures = recalls / (_P.recall_weight + recalls + strays[group] + self._strays) * is_open
             best = np.maximum.reduceat(measures, self._starts)
-            is_better = best > recall / (_P.recall_weight + recall + strays)
+            is_better = best > _P.least_gain * recall / (_P.recall_weight + recall + strays)
             winners = np.flatnonzero((measures == best[group]) & is_better[group])[::-1]
             picks[group[winners], part] = winners
             taken = np.flatnonzero(is_better)
@@ -89,25 +99,13 @@ class _Search:
             recall[taken] = recalls[rows]
             strays[taken] += self._strays[rows]
             coverage[taken] += shares[rows] * (1 - coverage[taken])
-            is_open &= is_better[group] & ~self._share_a_stem(picks[group, part])
+            shares_a_stem = (self._stems[:, None] == self._stems[:, picks[group, part]]).any((0, 1))
+            is_open &= is_better[group] & ~shares_a_stem
             self._discount_partners(shares, rows)
         return picks, coverage
 
-    def _within_phrases(self, allowed: Mask, trust: Floats) -> Mask:
-        """The words that seldom stand outside one phrase."""
-        is_within, phrases, support = np.zeros(len(allowed), np.bool_), self._phrases, self._shares * trust
-        is_usable = allowed[phrases] & (support[phrases] >= _P.least_support)
-        for words in self._halves:
-            is_bound = support[phrases] >= _P.phrase_share * support[words]
-            is_within[words[is_usable & is_bound & (words >= 0)]] = True
-        return is_within
-
-    def _share_a_stem(self, others: Ints) -> Mask:
-        shared: Mask = (self._stems[:, None] == self._stems[:, others]).any((0, 1))
-        return shared
-
     def _discount_partners(self, shares: Floats, chosen: Ints) -> None:
-        """A word adds nothing in the posts where it stands beside a chosen one."""
+        """A term adds nothing in the posts where it stands beside a chosen word."""
         is_chosen = np.zeros(len(shares) + 1, np.bool_)
         is_chosen[chosen] = True
         for word, partner in (self._halves, self._halves[::-1]):
@@ -115,21 +113,39 @@ class _Search:
             shares[partner[hit]] = np.maximum(shares[partner[hit]] - self._shares[self._phrases[hit]], 0)
 
     def labels(self, picks: Ints, has_subject: Mask) -> dict[int, Label]:
-        spellings, first, second = self._lexicon.words, self._first.tolist(), self._second.tolist()
-        is_word = (self._second < 0) & (self._shares * self._fair > 0)
-        is_shown = (is_word & (self.is_specific | ~has_subject[self._group])).tolist()
-        bounds, labels = [*self._starts.tolist(), len(first)], {}
-        for rows, subject, start, end in zip(
-            picks.tolist(), has_subject.tolist(), bounds, bounds[1:], strict=False
-        ):
-            parts = [[spellings[w] for w in (first[row], second[row]) if w >= 0] for row in rows if row >= 0]
-            if parts:
-                others = [spellings[first[row]] for row in range(start, end) if is_shown[row]]
-                words = list(dict.fromkeys([*(word for part in parts for word in part), *others]))
-                labels[int(self._counts.groups[start])] = Label(
-                    ", ".join(map(phrase_of, parts)),
-                    words[: _P.words_shown],
-                    subject,
-                    float(self._counts.samples[start]),
-                )
-        return labels
+        is_word, shown = self._words[0] == self._words[1], {}
+        is_shown = is_word & (self._shares > 0) & ((self._fair > 0.2) | self.is_personal)
+        rows = np.flatnonzero(is_shown & (self.is_specific | ~has_subject[self.group]))
+        others = [self._spellings[word] for word in self._words[0, rows].tolist()]
+        bounds = np.searchsorted(rows, [*self._starts, len(is_word)]).tolist()
+        for group, parts in self._parts(picks).items():
+            size, words = self._starts[group], [*chain(*parts), *others[bounds[group] : bounds[group + 1]]]
+            shown[int(self._counts.groups[size])] = Label(
+                ", ".join(map(phrase_of, parts)),
+                list(dict.fromkeys(words))[: _P.words_shown],
+                bool(has_subject[group]),
+                float(self._counts.samples[size]),
+            )
+        return shown
+
+    def _parts(self, picks: Ints) -> dict[int, list[list[str]]]:
+        """By group: the words of each part. A phrase takes in a neighbour that it seldom stands without."""
+        phrases, posts = self._phrases, self._counts.posts
+        before, after = np.full((2, len(posts) + 1), -1)  # by a word's row: the phrase that it is bound to
+        before[self._halves[1, self._is_bound[1]]] = phrases[self._is_bound[1]]
+        after[self._halves[0, self._is_bound[0]]] = phrases[self._is_bound[0]]
+        longer = np.full((2, len(posts)), -1)
+        for side, neighbours in enumerate((before[self._halves[0]], after[self._halves[1]])):
+            longer[side, phrases] = np.where(neighbours >= 0, self._words[side, neighbours], -1)
+        groups, rows = np.nonzero(picks >= 0)[0], picks[picks >= 0]
+        parts: dict[int, list[list[str]]] = {}
+        for group, *numbers in np.array(
+            [groups, longer[0, rows], *self._words[:, rows], longer[1, rows]]
+        ).T.tolist():
+            words = list(dict.fromkeys(self._spellings[number] for number in numbers if number >= 0))
+            earlier = parts.setdefault(group, [])
+            if (part := next((part for part in earlier if set(part) & set(words)), None)) is None:
+                earlier.append(words)
+            else:  # both belong to one name
+                part[:] = dict.fromkeys([*part, *words] if words[0] in part else [*words, *part])
+        return parts

@@ -8,41 +8,25 @@ import msgspec
 import numpy as np
 
 from mumd.arrays import Floats, Ints
-from mumd.model.hashing import KeyTable, distinct
 from mumd.model.labels.choice import Label, choose_labels
-from mumd.model.labels.counts import EVERY_POST, TermCounts, Window, keys_of_terms
+from mumd.model.labels.counts import TermCounts
 from mumd.model.labels.parameters import LabelParameters as _P
-from mumd.model.labels.periods import PERIOD_PARTS, bounded, count_by_period
+from mumd.model.labels.periods import PERIOD_PARTS, add_cells
+from mumd.model.labels.window import Sample, Window
 from mumd.model.parts import Part
 from mumd.model.sampling.recent_counts import RecentCounts
 from mumd.model.text.lexicon import Lexicon, Posts
 from mumd.model.views import Topic
 
-LABEL_PARTS = "labels_lifetime", "labels_recent", *PERIOD_PARTS
+_LATEST_PARTS = "labels_lifetime", "labels_recent", PERIOD_PARTS[1]
+LABEL_PARTS = *_LATEST_PARTS, PERIOD_PARTS[0]
 _CONTRAST_POSTS = 500  # of other topics, against which a new topic's first label is chosen
 
 
 def label_clusters(posts: Posts, clusters: Ints, lexicon: Lexicon) -> dict[int, Label]:
     """Labels for any clusters of posts that are all at hand."""
-    counts = Window.count(posts, clusters, np.ones(len(posts)), lexicon).topics
-    return choose_labels(counts.best(_P.lifetime_terms), lexicon)
-
-
-@dataclass(frozen=True)
-class _Sample:
-    posts: Posts
-    topics: Ints
-    weights: Floats  # the posts that each one stands for
-
-    def __getitem__(self, rows: slice | Ints) -> "_Sample":
-        return _Sample(self.posts[rows], self.topics[rows], self.weights[rows])
-
-    @staticmethod
-    def join(parts: list["_Sample"]) -> "_Sample":
-        topics, weights = (
-            np.concatenate(c) for c in zip(*((p.topics, p.weights) for p in parts), strict=True)
-        )
-        return _Sample(Posts.join([part.posts for part in parts]), topics, weights)
+    counts = Window(Sample(posts, clusters, np.ones(len(posts))), np.bincount(clusters) * 1.0, lexicon).topics
+    return choose_labels(counts.best(_P.lifetime_terms), lexicon.words)
 
 
 @dataclass(frozen=True)
@@ -50,30 +34,30 @@ class _Tables:
     lifetime: TermCounts
     recent: TermCounts
     latest_periods: TermCounts
+    newest: float  # about the time of the newest posts so far
 
-    def plus(self, sample: _Sample, lexicon: Lexicon) -> "_Tables":
-        window = Window.count(sample.posts, sample.topics, sample.weights, lexicon)
-        topics = max(sample.topics.max(), self.lifetime.groups.max(initial=0)) + 1
-        sizes = np.bincount(sample.topics, sample.weights, topics)
-        decayed = self.recent.scaled(0.5 ** np.minimum(sizes / _P.recent_half_life, 30)[self.recent.groups])
-        recent = _added(decayed, window, sizes).best(_P.recent_terms)
+    def plus(self, sample: Sample, sizes: Floats, lexicon: Lexicon) -> "_Tables":
+        window = Window(sample, sizes, lexicon)
+        # Archives come in any order, and old posts that arrive last are not recent.
+        newest = max(self.newest, float(np.quantile(np.nan_to_num(sample.posts.times), 0.9)))
+        latest = window.latest(newest - _P.recent_seconds)
+        arrived = latest.sizes(len(sizes))[self.recent.groups]
+        decayed = self.recent.scaled(0.5 ** (arrived / _P.recent_half_life))
+        recent = TermCounts.join([decayed, latest]).summed().best(_P.recent_terms)
+        lifetime = _added(self.lifetime, window, len(sizes))
+        order, ranks = lifetime.ranking()
         # A term that is common now stays, or it could never catch up with those of a long past.
-        lifetime, ranks = _added(self.lifetime, window, sizes).ranked()
-        lifetime = lifetime[(ranks <= _P.lifetime_terms) | np.isin(lifetime.keys, recent.keys)]
-        periods = count_by_period(window, sample.topics, sample.posts.times)
-        return _Tables(lifetime, recent, TermCounts.join([self.latest_periods, periods]))
+        kept = np.union1d(order[ranks <= _P.lifetime_terms], lifetime.find(recent.terms, recent.groups))
+        periods = TermCounts.join([self.latest_periods, window.periods()])
+        return _Tables(lifetime[kept[kept >= 0]], recent, periods, newest)
 
 
-def _added(counts: TermCounts, window: Window, sizes: Floats) -> TermCounts:
-    """A term that a topic had, and lacks in this window, still occurs in the other topics' posts."""
-    known = KeyTable()
-    known.add(keys_of_terms(window.terms, np.zeros(1, np.int64)))
-    elsewhere = np.append(window.overall, 0)[known.find(keys_of_terms(counts.terms, np.zeros(1, np.int64)))]
-    both = TermCounts.join([counts, window.topics])
-    firsts, numbers = distinct(both.keys)
-    elsewhere[numbers[len(counts) :][numbers[len(counts) :] < len(counts)]] = 0
-    both.overall[: len(counts)] += elsewhere * (sizes[counts.groups] > 0)
-    return both.summed_by(firsts, numbers)
+def _added(counts: TermCounts, window: Window, topics: int) -> TermCounts:
+    """A term that a topic has goes on occurring in other topics, whether or not it recurs in this one."""
+    elsewhere = window.overall(counts.terms) * (window.topics.sizes(topics)[counts.groups] > 0)
+    rows = window.topics.find(counts.terms, counts.groups)
+    counts = replace(counts, overall=counts.overall + elsewhere * (rows < 0))
+    return TermCounts.join([counts, window.topics]).summed()
 
 
 class Labeller:
@@ -82,7 +66,7 @@ class Labeller:
     def __init__(self, lexicon: Lexicon, parts: Mapping[str, Part] | None = None) -> None:
         self._lexicon, self._parts = lexicon, {n: p for n, p in (parts or {}).items() if n in LABEL_PARTS}
         self._texts = RecentCounts(1 << 17)
-        self._window: list[_Sample] = []
+        self._window: list[Sample] = []
         self._sampled = 0  # posts in the window
         self._with_window: _Tables | None = None
         self._unsaved: set[str] = set()
@@ -94,18 +78,18 @@ class Labeller:
     # The parts are decoded on first use, which spares the workers and readers that only score.
     @cached_property
     def _tables(self) -> _Tables:
-        names = *LABEL_PARTS[:2], PERIOD_PARTS[1]
-        return _Tables(*(TermCounts.load(self._parts.pop(name, None), self._lexicon) for name in names))
+        parts = [self._parts.pop(name, None) for name in _LATEST_PARTS]
+        lifetime, recent, periods = (TermCounts.load(part, self._lexicon.number) for part in parts)
+        return _Tables(lifetime, recent, periods, parts[0].facts["newest"] if parts[0] else 0.0)
 
     @cached_property
     def _periods(self) -> TermCounts:
-        return TermCounts.load(self._parts.pop(PERIOD_PARTS[0], None), self._lexicon)
+        return TermCounts.load(self._parts.pop(PERIOD_PARTS[0], None), self._lexicon.number)
 
     @cached_property
     def _sizes(self) -> Floats:
         """By topic id: its credited posts."""
-        sizes = self._tables.lifetime[self._tables.lifetime.terms == EVERY_POST]
-        return np.bincount(sizes.groups, sizes.posts).astype(float)
+        return self._tables.lifetime.sizes(0)
 
     def learn(self, posts: Posts, topics: Ints) -> None:
         """`topics` has each post's strongest topic, and is negative for a post that was not credited."""
@@ -118,19 +102,17 @@ class Labeller:
         rows = rows[self._texts.are_new(posts.fingerprints[rows])]
         if not len(rows):
             return
-        self._window.append(_Sample(posts[rows], topics[rows], 1 / rates[topics[rows]]))
+        self._window.append(Sample(posts[rows], topics[rows], 1 / rates[topics[rows]]))
         self._sampled += len(rows)
         self._with_window = None
-        self._unsaved |= {*LABEL_PARTS[:2], PERIOD_PARTS[1]}
+        self._unsaved |= {*_LATEST_PARTS}
         if self._sampled >= _P.window_posts:
             self._close_window()
 
     def _close_window(self) -> None:
         tables = self._current()
         if len(tables.latest_periods) > _P.open_period_rows:
-            tables = replace(tables, latest_periods=bounded(tables.latest_periods))
-        if len(tables.latest_periods) > _P.open_period_rows // 2:
-            self._periods = bounded(TermCounts.join([self._periods, tables.latest_periods]))
+            self._periods = add_cells(self._periods, tables.latest_periods)
             tables = replace(tables, latest_periods=TermCounts.empty())
             self._unsaved.add(PERIOD_PARTS[0])
         self._tables, self._window, self._sampled, self._with_window = tables, [], 0, None
@@ -138,8 +120,8 @@ class Labeller:
     def _current(self) -> _Tables:
         """The counts so far, with those of the open window."""
         if self._window and not self._with_window:
-            self._window = [_Sample.join(self._window)]
-            self._with_window = self._tables.plus(self._window[0], self._lexicon)
+            self._window = [Sample.join(self._window)]
+            self._with_window = self._tables.plus(self._window[0], self._sizes, self._lexicon)
         return self._with_window or self._tables
 
     def describe(self, registry: list[Topic], everything: bool = True) -> list[Topic]:
@@ -148,9 +130,11 @@ class Labeller:
         lifetime, recent = {}, {}
         if everything:
             tables = self._current()
-            lifetime, recent = (choose_labels(t, self._lexicon) for t in (tables.lifetime, tables.recent))
+            lifetime, recent = (
+                choose_labels(t, self._lexicon.words) for t in (tables.lifetime, tables.recent)
+            )
         elif self._window and (new := [topic.id for topic in registry if not topic.words]):
-            sample = _Sample.join(self._window)
+            sample = Sample.join(self._window)
             is_new = np.isin(sample.topics, new)
             sample = sample[np.append(np.flatnonzero(is_new), np.flatnonzero(~is_new)[-_CONTRAST_POSTS:])]
             labels = label_clusters(sample.posts, sample.topics, self._lexicon) if is_new.any() else {}
@@ -165,10 +149,12 @@ class Labeller:
             survivors[topic.id] = topic.id if topic.merged_into is None else topic.merged_into
         while (survivors[survivors] != survivors).any():
             survivors = survivors[survivors]
-        sizes = np.bincount(survivors[: len(self._sizes)], self._sizes, len(self._sizes))
+        sizes = np.bincount(survivors[: len(self._sizes)], self._sizes, len(self._sizes)).astype(float)
         if np.array_equal(sizes, self._sizes):
             return
-        lifetime, recent = (_merged(t, survivors) for t in (self._tables.lifetime, self._tables.recent))
+        # Two topics that had a term at the same time have each counted all of its posts in `overall`.
+        tables = self._tables.lifetime, self._tables.recent
+        lifetime, recent = (table.regrouped(survivors[table.groups]).summed(np.maximum) for table in tables)
         self._tables = replace(self._tables, lifetime=lifetime, recent=recent)
         self._window = [replace(part, topics=survivors[part.topics]) for part in self._window]
         self._sizes, self._with_window = sizes, None
@@ -185,19 +171,11 @@ class Labeller:
 
     def _part(self, name: str) -> Part:
         if name == PERIOD_PARTS[0]:
-            return self._periods.save(self._lexicon)
+            return self._periods.save(self._lexicon.words)
         tables = self._current()
-        table = {LABEL_PARTS[0]: tables.lifetime, LABEL_PARTS[1]: tables.recent}.get(name)
-        return (bounded(tables.latest_periods) if table is None else table).save(self._lexicon)
-
-
-def _merged(counts: TermCounts, survivors: Ints) -> TermCounts:
-    """Two topics that had a term at the same time have each counted all of its posts in `overall`."""
-    counts = counts.regrouped(survivors[counts.groups])
-    firsts, numbers = distinct(counts.keys)
-    merged, overall = counts.summed_by(firsts, numbers), np.zeros(len(firsts), np.float32)
-    np.maximum.at(overall, numbers, counts.overall)
-    return replace(merged, overall=np.maximum(overall, merged.posts))
+        table = (tables.lifetime, tables.recent, tables.latest_periods)[_LATEST_PARTS.index(name)]
+        part = table.save(self._lexicon.words)
+        return Part(part.arrays, part.facts | {"newest": tables.newest})
 
 
 def _relabelled(topic: Topic, lifetime: Label | None, recent: Label | None, posts: int) -> Topic:

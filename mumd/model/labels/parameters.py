@@ -2,29 +2,42 @@
 
 
 class LabelParameters:
-    # Sampling. A topic's first posts are all counted; then the rate falls as it grows.
-    full_posts = 128
-    lowest_rate = 1 / 8
-    window_posts = 4_096  # sampled posts that are counted together; a term must recur among them
+    """One set for every stream. docs/labels.md describes the method."""
+
+    # Sampling
+    full_posts = 128  # a topic's first posts are all counted; after them the rate falls as it grows,
+    lowest_rate = 1 / 8  # down to this
+    window_posts = 8_000  # sampled posts that are counted together; a term must recur among them
     most_terms_per_post = 128
 
-    # Memory, in terms for each topic.
+    # Terms kept for each topic
     lifetime_terms = 40
     recent_terms = 24
-    dormant_terms = 16
-    period_terms = 12
-    recent_half_life = 500  # the topic's own posts
+    period_terms = 12  # in each period,
+    period_candidates = 40  # out of its best so many in each window
 
-    # Choice.
-    parts = 4
-    words_shown = 10
-    recall_weight = 6.0  # beta squared in the F-measure: fitting the topic's posts matters most
-    least_support = 0.03  # the share of the topic's posts that each part must occur in
-    phrase_share = 0.65  # a phrase replaces a word if it accounts for this much of the word's use
-    least_coverage = 0.25  # a topic is chatter if specific terms fit less of its posts than this
-    least_samples = 12  # fewer sampled posts replace no label, and give a period none of its own
+    # Recent labels
+    recent_half_life = 400  # in the topic's own posts
+    recent_posts = 1_200  # the most that one window adds
+    recent_seconds = 90 * 86_400  # a post that is this much older than the newest ones does not count
 
-    # Periods, by level: day, week, month.
+    # Periods; where there are three values, they are for days, weeks and months
     least_period_samples = 4, 4, 1  # of a topic, within one window
     period_rows = 60_000, 120_000, 300_000  # beyond so many counts, the oldest periods are dropped
-    open_period_rows = 20_000  # the latest counts are saved apart from the rest, until there are so many
+    open_period_rows = 40_000  # the latest counts are saved apart from the rest, until there are so many
+
+    # The choice of terms
+    parts = 4
+    words_shown = 10
+    recall_weight = 4.0  # beta squared in the F-measure: fitting the topic's posts matters most
+    least_gain = 1.015  # the factor by which a further part must raise the F-measure
+    least_support = 0.02  # the share of the topic's posts that a part must occur in
+    least_lift = 6.0, 3.0  # how much commoner than overall a general and a specific term must be there,
+    ample_precision = 0.3  # unless the topic has this share of all the term's posts
+    phrase_share = 0.65  # a word gives way to a phrase that accounts for this much of its use
+    personal_share = 0.7  # an author with this much of a topic may supply its terms
+    least_samples = 12  # fewer sampled posts replace no label, and give a period none of its own
+
+    # Chatter
+    least_coverage = 0.28  # the share of a topic's posts that its label must fit,
+    least_specific = 0.5  # and the part of that which specific terms must reach by themselves

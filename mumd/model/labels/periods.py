@@ -8,17 +8,16 @@ import numpy as np
 
 from mumd.arrays import Floats, Ints, spans
 from mumd.model.labels.choice import choose_labels
-from mumd.model.labels.counts import EVERY_POST, TermCounts, Window
+from mumd.model.labels.counts import EVERY_POST, TermCounts
 from mumd.model.labels.parameters import LabelParameters as _P
 from mumd.model.parts import Part
-from mumd.model.text.lexicon import Lexicon
 
 PERIOD_PARTS = "labels_by_period", "labels_by_latest_period"
 DAY, WEEK, MONTH = LEVELS = range(3)  # in UTC, with weeks from Monday
 # A group here is a cell: its level, the period's number since 1970, and the topic.
-_LEVEL_SHIFT, _PERIOD_SHIFT = 56, 32
+_LEVEL_SHIFT, _PERIOD_SHIFT = 32, 16
 _TOPIC = (1 << _PERIOD_SHIFT) - 1
-_DAY_SECONDS, _LAST_SECOND = 86_400, 2.0**37
+_DAY_SECONDS, _LAST_SECOND = 86_400, 5e9
 _SEASON_SECONDS = 61 * _DAY_SECONDS
 _SLACK = 1.25  # whole weeks or months may stand for a period that is this much shorter
 _UNITS = "D", "W", "M"
@@ -42,29 +41,22 @@ def _cells(level: int, periods: Ints) -> Ints:
     return level << _LEVEL_SHIFT | periods << _PERIOD_SHIFT
 
 
-def count_by_period(window: Window, topics: Ints, times: Floats) -> TermCounts:
-    """The cells of the window's posts, whose topics and times these are."""
-    dated, tables = np.flatnonzero((times >= 0) & (times < _LAST_SECOND)), []
-    for level, least in zip(LEVELS, _P.least_period_samples, strict=True):
-        cells = np.full(len(times), -1)
-        cells[dated] = _cells(level, _periods(times[dated], level)) | topics[dated]
-        places, sizes = np.unique(cells, return_inverse=True, return_counts=True)[1:]
-        cells[sizes[places] < least] = -1
-        cells = cells[window.post_rows]
-        table = window.occurrences.regrouped(cells)[cells >= 0].summed()
-        tables.append(table[table.samples >= min(least, 2)])
-    return TermCounts.join(tables)
+def cells_of(times: Floats, topics: Ints, level: int) -> Ints:
+    """Each post's cell, or -1 if it has no date."""
+    is_dated = (times >= 0) & (times < _LAST_SECOND)
+    return np.where(is_dated, _cells(level, _periods(np.where(is_dated, times, 0), level)) | topics, -1)
 
 
-def bounded(cells: TermCounts) -> TermCounts:
-    """One row for each of a cell's best terms, without the oldest periods of a level that has too many."""
-    cells = cells.summed().best(_P.period_terms)
-    ends = np.searchsorted(cells.groups, [(level + 1) << _LEVEL_SHIFT for level in LEVELS]).tolist()
-    kept = np.ones(len(cells), np.bool_)
-    for start, end, most in zip([0, *ends], ends, _P.period_rows, strict=False):
-        if end - start > most:
-            kept[start:end] = cells.groups[start:end] > cells.groups[end - most - 1] | _TOPIC
-    return cells[kept]
+def add_cells(cells: TermCounts, more: TermCounts) -> TermCounts:
+    """Keeps each cell's best terms, and drops the oldest periods of a level that has too many."""
+    is_touched = np.isin(cells.groups, more.groups[more.terms == EVERY_POST])
+    changed = TermCounts.join([cells[is_touched], more]).summed().best(_P.period_terms)
+    cells = TermCounts.join([cells[~is_touched], changed])
+    for level, most in enumerate(_P.period_rows):
+        is_level = cells.groups >> _LEVEL_SHIFT == level
+        if np.count_nonzero(is_level) > most:
+            cells = cells[~is_level | (cells.groups > np.sort(cells.groups[is_level])[-most - 1] | _TOPIC)]
+    return cells
 
 
 class PeriodCounts:
@@ -72,8 +64,13 @@ class PeriodCounts:
 
     def __init__(self, parts: Sequence[Part], survivors: Ints) -> None:
         """`survivors` has, by topic id, the topic that it counts towards."""
-        self._lexicon, self._survivors = Lexicon(), survivors
-        cells = TermCounts.join([TermCounts.load(part, self._lexicon) for part in (None, *parts)])
+        self._words = list({word: None for part in parts for word in part.facts["words"]})
+        self._survivors, numbers = survivors, {word: number for number, word in enumerate(self._words)}
+
+        def number(words: list[str]) -> Ints:
+            return np.array([numbers[word] for word in words], np.int64)
+
+        cells = TermCounts.join([TermCounts.load(part, number) for part in (None, *parts)])
         cells = cells[cells.groups & _TOPIC < len(survivors)]
         self._cells = cells[np.argsort(cells.groups, kind="stable")]
         self._labels: dict[_Rows, dict[int, str]] = {}
@@ -109,5 +106,5 @@ class PeriodCounts:
         is_enough = (counts.terms == EVERY_POST) & (counts.samples >= _P.least_samples)
         counts = counts[np.isin(counts.groups, counts.groups[is_enough])]
         self._labels |= {rows: {} for rows in wanted}
-        for group, label in choose_labels(counts, self._lexicon).items():
+        for group, label in choose_labels(counts, self._words).items():
             self._labels[wanted[group >> _PERIOD_SHIFT]][group & _TOPIC] = label.text
