@@ -68,8 +68,7 @@ class Timeline(Struct, frozen=True):
 
 class Group(Struct, frozen=True):
     id: int
-    label: str
-    topics: list[int]  # those that set it apart, most distinctive first
+    topics: list[int]  # those with a subject that set it apart, most distinctive first
     share: float  # its percentage of the sampled users
     members: list[str]  # the most typical
     centre: dict[int, float]  # square roots of shares, by topic id

@@ -18,10 +18,11 @@ def regroup(store: Store, settings: ModelSettings, token: FencingToken) -> None:
     table, catalogue = Lookup(store).sample(REGULARS)
     shares = np.zeros((len(table.users), len(catalogue.columns)))
     shares[:, table.topics] = table.lifetime
+    is_subject = catalogue.is_subject[catalogue.columns]
     part, groups, history = fit_groups(
         table.users,
         shares,
-        catalogue.labels,
+        is_subject,
         read_part(store, GROUPS_PART),
         settings.groups,
         settings.seed,

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from mumd.arrays import Floats, Ints, Keys
+from mumd.arrays import Floats, Ints, Keys, Mask
 from mumd.model.clustering.kmeans import Clusters, Curve, KMeans, best_pairs
 from mumd.model.hashing import keys_of
 from mumd.model.parts import Part
@@ -46,7 +46,7 @@ _NO_FIT = Part(
 def fit_groups(
     users: list[str],
     shares: Floats,
-    labels: dict[int, str],
+    is_subject: Mask,
     previous: Part | None,
     count: int | None,
     seed: int,
@@ -75,7 +75,9 @@ def fit_groups(
         },
     )
     names = [users[row] for row in order.tolist()]
-    groups = [_described(row, int(ids[row]), clusters, names, labels) for row in np.unique(clusters.labels)]
+    groups = [
+        _described(row, int(ids[row]), clusters, names, is_subject) for row in np.unique(clusters.labels)
+    ]
     return part, sorted(groups, key=lambda group: -group.share), history
 
 
@@ -145,16 +147,14 @@ def _regrouping(previous: Part, keys: Keys, memberships: Ints, now: float | None
     return Regrouping(now, dict(Counter(memberships.tolist())), flows)
 
 
-def _described(row: int, group: int, clusters: Clusters, users: list[str], labels: dict[int, str]) -> Group:
+def _described(row: int, group: int, clusters: Clusters, users: list[str], is_subject: Mask) -> Group:
     members, centre = np.flatnonzero(clusters.labels == row), clusters.centres[row]
     others = np.bincount(clusters.labels[clusters.labels != row], minlength=len(clusters.centres))
-    excess = centre - others @ clusters.centres / max(others.sum(), 1)
+    excess = (centre - others @ clusters.centres / max(others.sum(), 1)) * is_subject
     topics = [topic for topic in np.argsort(-excess)[: _P.topics_shown].tolist() if excess[topic] > 0]
     typical = members[np.argsort(clusters.distances[members], kind="stable")[: _P.members_shown]]
-    names = [", ".join(labels.get(topic, f"topic {topic}").split(", ")[:2]) for topic in topics]
     return Group(
         group,
-        " · ".join(names) or "a little of everything",
         topics,
         100 * len(members) / len(users),
         [users[member] for member in typical.tolist()],
