@@ -19,7 +19,6 @@ class Topic(Struct, frozen=True):
     parent: int | None = None  # the topic that it split or drifted from
     born: float | None = None
     recent: float = 0.0  # its percentage of the latest posts
-    first_words: list[str] = []
     recent_label: str = ""  # describes its latest posts; empty until it has some
     recent_words: list[str] = []
     subject: bool = True  # False for chatter: posts that share a style or a ritual, and no subject
