@@ -15,6 +15,7 @@ from mumd.consumers.vectors import read_vectors
 from mumd.daemon.job import Job
 from mumd.daemon.loop import Loop
 from mumd.errors import MumdError, Refused, Unavailable
+from mumd.state.functions.library import copy_catalogue
 from mumd.state.redis.connection import CannotPersist, OutOfMemory
 from mumd.state.redis.meta import Meta
 from mumd.state.redis.namespace import prepare
@@ -52,6 +53,7 @@ def _attempt(job: Job) -> None:
     prepare(job.store, job.loop.half_life_days)
     with ExitStack() as resources:
         Loop(job, resources).run()
+    copy_catalogue(job.store)
 
 
 def _give_up_if_hopeless(job: Job, fault: Refused | Unavailable, refusals: int, seconds: float) -> None:

@@ -3,6 +3,8 @@
 import fcntl
 import importlib.util
 import os
+import re
+import shlex
 import socket
 import subprocess
 import sys
@@ -134,13 +136,14 @@ class EmbeddedServer:
         message = f"The embedded server in {self.folder} did not start: {cause.rstrip('.')}."
         if not any(word in line for line in lines for word in ("append only file", "AOF", "RDB")):
             return MumdError(message)
-        checker = self.folder / "valkey-check-aof"  # the server is that tool when run under its name
-        checker.unlink(missing_ok=True)
-        checker.symlink_to(server_binary())
-        return DamagedLog(
-            f"{message} Restore a full backup with --replace, or copy the folder and then cut the log at the "
-            f"damage with `{checker} --fix {self.folder / LOG_FOLDER}/appendonly.aof.manifest`."
-        )
+        advice = "Restore a full backup with --replace"
+        if log := re.search(r"\S+\.incr\.aof", cause):
+            checker = self.folder / "valkey-check-aof"  # the server is that tool when run under its name
+            checker.unlink(missing_ok=True)
+            checker.symlink_to(server_binary())
+            command = shlex.join([str(checker), "--fix", str(self.folder / LOG_FOLDER / log[0])])
+            advice += f", or copy the folder and then cut the log at the damage with `{command}`"
+        return DamagedLog(f"{message} {advice}.")
 
 
 def _trim_zeros(folder: Path) -> None:

@@ -14,6 +14,7 @@ from typing import Self
 import msgspec
 
 from mumd.errors import MumdError
+from mumd.state.functions.library import copy_catalogue
 from mumd.state.redis.client import Store, as_dict
 from mumd.state.redis.transaction import transaction
 from mumd.state.redis.worker import Worker as Worker
@@ -88,6 +89,8 @@ class Presence:
                     ("HSET", keys.workers, self.id, msgspec.json.encode(me)),
                     ("EXPIRE", keys.workers, LEASE_SECONDS),
                 )
+                if me.learner:
+                    copy_catalogue(self._store)
             then, read_then = now, read
         with suppress(MumdError):
             self._store.one("HDEL", keys.workers, self.id)

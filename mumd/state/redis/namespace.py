@@ -3,11 +3,11 @@
 import secrets
 import uuid
 from functools import partial
-from importlib import resources
 
 import structlog
 
 from mumd.errors import MumdError, Unavailable
+from mumd.state.functions.library import copy_catalogue, load_functions
 from mumd.state.redis.client import Store
 from mumd.state.redis.client import server_info as server_info
 from mumd.state.redis.connection import Forbidden, Value
@@ -35,6 +35,7 @@ def prepare(store: Store, half_life_days: float | None = None) -> None:
         )
     if half_life_days:
         _check_half_life(Meta.read(store), half_life_days)
+    copy_catalogue(store)
 
 
 def _claim_shards(store: Store) -> None:
@@ -85,7 +86,6 @@ def _check_half_life(meta: Meta, days: float) -> None:
 
 
 def prepare_servers(store: Store) -> None:
-    library = resources.files(__package__).joinpath("profile.lua").read_bytes()
     warnings = {}
     for primary in store.deployment.primaries():
         with store.deployment.connection(primary) as connection:
@@ -93,7 +93,7 @@ def prepare_servers(store: Store) -> None:
             if info.get("aof_enabled") == "0":
                 warnings["redis_keeps_no_log"] = "set appendonly yes to survive its restart"
             try:
-                connection.ask(("FUNCTION", "LOAD", "REPLACE", library))
+                load_functions(connection)
             except Forbidden:
                 warnings["read_functions_missing"] = (
                     "the server forbids FUNCTION LOAD, so FCALL_RO cannot read profiles; all else works"

@@ -18,7 +18,7 @@ from pydantic import BaseModel, ValidationError
 from mumd.errors import MumdError
 from mumd.state.redis.keys import FORMAT
 
-_PARTIAL = ".partial"
+PARTIAL = ".partial"
 _MANIFEST = "manifest.json"
 _LARGEST_MEMBER = 512 << 20  # also Redis's limit on one value
 
@@ -43,7 +43,7 @@ class Manifest(_Versioned):
 def write_archive(path: Path, manifest: Manifest, members: Iterable[tuple[str, bytes]]) -> None:
     """The file appears whole or not at all, readable by its owner alone."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    descriptor, partial = tempfile.mkstemp(_PARTIAL, f".{path.name}.", path.parent)
+    descriptor, partial = tempfile.mkstemp(PARTIAL, f".{path.name}.", path.parent)
     try:
         with os.fdopen(descriptor, "wb") as file:
             fcntl.flock(file, fcntl.LOCK_EX)  # tells `remove_abandoned` that its writer lives
@@ -61,7 +61,7 @@ def write_archive(path: Path, manifest: Manifest, members: Iterable[tuple[str, b
 
 def remove_abandoned(folder: Path) -> None:
     """Remove the unfinished files of writers that were killed."""
-    for partial in folder.glob(f".*.????????{_PARTIAL}"):
+    for partial in folder.glob(f".*.????????{PARTIAL}"):
         with suppress(OSError), partial.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if file.read(2) == b"PK":

@@ -1,4 +1,4 @@
-"""Puts a snapshot's model in place, without rewinding the register that stored profiles refer to."""
+"""Puts a snapshot's model in place, without rewinding the registry that stored profiles refer to."""
 
 from collections.abc import Iterable, Mapping
 
@@ -9,6 +9,7 @@ from mumd.model.model import Model
 from mumd.model.parts import Part, Publication
 from mumd.model.views import Event, Topic
 from mumd.settings.model import ModelSettings
+from mumd.state.functions.library import copy_catalogue
 from mumd.state.models.serialisation import unpack_part
 from mumd.state.models.storage import decode_topic, publish
 from mumd.state.redis.client import Store
@@ -24,8 +25,8 @@ def restore_model(store: Store, archive: Archive) -> None:
     register = msgspec.json.decode(archive.member("topics.json"), type=list[Topic])
     names = msgspec.json.decode(archive.member("names.json"), type=dict[int, str])
     prepare(store)
-    meta, catalogue = Meta.read(store), store.one("HVALS", store.keys.topics)
-    if catalogue and not shares_topics(meta, archive.manifest, register):
+    meta, stored_topics = Meta.read(store), store.one("HVALS", store.keys.topics)
+    if stored_topics and not shares_topics(meta, archive.manifest, register):
         raise MumdError(
             f"The topics of {archive.path} come from another state, and their ids mean something else in "
             "these profiles: restore it into a new --state or --namespace."
@@ -36,8 +37,9 @@ def restore_model(store: Store, archive: Archive) -> None:
         publish(change, reconciled(parts, [*register, *present], next_story, change.meta.number("clock")))
         for topic, name in names.items():
             change.write("HSETNX", change.keys.names, topic, name)
-        if not catalogue:
+        if not stored_topics:
             change.set(f"origin:{archive.manifest.uuid}", len(register))
+    copy_catalogue(store)
 
 
 def shares_topics(meta: Meta, manifest: Manifest, register: list[Topic]) -> bool:

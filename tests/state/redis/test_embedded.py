@@ -1,3 +1,5 @@
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -57,3 +59,45 @@ def test_a_damaged_log_is_reported_and_left_as_it_is():
     with pytest.raises(MumdError, match="did not start: Bad file format"):
         open_store({"state": "state"})
     assert log.read_bytes() == damaged
+
+
+@pytest.mark.parametrize(
+    "torn", [b"", b"*1\r\n$5\r\nMULTI\r\n*3\r\n$3\r\nSET\r\n$9\r\nmumd:kept\r\n$4\r\nlo"]
+)
+def test_the_zeros_of_a_power_cut_are_dropped_from_the_log(torn):
+    with open_store({"state": "state"}) as store:
+        store.one("SET", "mumd:kept", bytes(100))
+    [log] = Path("state").glob("appendonlydir/*.incr.aof")
+    log.write_bytes(log.read_bytes() + torn + bytes(200_000))
+    for _ in range(2):
+        with open_store({"state": "state"}) as store:
+            assert store.one("GET", "mumd:kept") == bytes(100)
+            store.one("SET", "mumd:later", 1)
+
+
+def test_the_advice_for_a_damaged_log_works():
+    with open_store({"state": "state"}) as store:
+        store.one("SET", "mumd:kept", 1)
+    [log] = Path("state").glob("appendonlydir/*.incr.aof")
+    log.write_bytes(log.read_bytes() + b"rubbish\r\n")
+    with pytest.raises(MumdError) as failure:
+        open_store({"state": "state"})
+    subprocess.run(str(failure.value).split("`")[1], shell=True, input=b"y\n", check=True)
+    with open_store({"state": "state"}) as store:
+        assert store.one("GET", "mumd:kept") == b"1"
+
+
+def test_the_last_user_stops_a_server_whose_supervisor_was_killed():
+    with open_store({"state": "state"}) as store:
+        pid = server_info(store)["process_id"]
+        supervisor = subprocess.run(["ps", "-o", "ppid=", "-p", pid], capture_output=True).stdout
+        os.kill(int(supervisor), signal.SIGKILL)
+    wait_until(lambda: not is_running(pid), 10)
+
+
+def test_a_reader_starts_its_server_again():
+    with open_store({"state": "state"}) as store:
+        store.one("SET", "mumd:kept", 1)
+        os.kill(int(pid := server_info(store)["process_id"]), signal.SIGKILL)
+        wait_until(lambda: not is_running(pid))
+        assert store.one("GET", "mumd:kept") == b"1"

@@ -16,14 +16,14 @@ import mumd
 from tests.helpers import counts_in, flags, post_counts
 from tests.helpers import mumd as run_mumd
 
-STORED = Path(__file__).parent / "format-1"
-ANSWERS = json.loads((STORED / "answers.json").read_text())
+FORMAT_1 = Path(__file__).parent / "format-1"
+ANSWERS = json.loads((FORMAT_1 / "answers.json").read_text())
 # That release took a group's share from a sample, which still had the forgotten user.
 ANSWERS["groups"] = [
     {name: value for name, value in group.items() if name != "share"}
     for group in sorted(ANSWERS["groups"], key=lambda group: group["id"])
 ]
-POSTS = pl.read_ndjson(STORED / "posts.jsonl.zst")
+POSTS = pl.read_ndjson(FORMAT_1 / "posts.jsonl.zst")
 
 
 def answers_of(profiles):
@@ -48,7 +48,7 @@ def assert_holds(found, expected):
 def assert_whole_and_going_on(place):
     with mumd.Profiles(**place) as profiles:
         assert_holds(answers_of(profiles), ANSWERS)
-    assert mumd.replay(STORED / "posts.jsonl.zst", **place).read_now == 0
+    assert mumd.replay(FORMAT_1 / "posts.jsonl.zst", **place).read_now == 0
     more = POSTS.with_columns(id="new" + pl.col("id"))
     outcome = mumd.replay(pl.concat([POSTS.reverse(), more]), retrain_every=1000, **place)
     assert outcome.posts.skipped["repeat"] == len(POSTS) and outcome.epoch > 1
@@ -56,17 +56,17 @@ def assert_whole_and_going_on(place):
 
 
 def test_the_embedded_state_opens():
-    shutil.copytree(STORED / "state", "state")
+    shutil.copytree(FORMAT_1 / "state", "state")
     assert_whole_and_going_on({"state": "state"})
 
 
 def test_the_full_backup_opens(place):
-    run_mumd("snapshot", "restore", STORED / "full.mumd", *flags(place))
+    run_mumd("snapshot", "restore", FORMAT_1 / "full.mumd", *flags(place))
     assert_whole_and_going_on(place)
 
 
 def test_the_model_snapshot_opens():
-    run_mumd("snapshot", "restore", STORED / "model.mumd")
+    run_mumd("snapshot", "restore", FORMAT_1 / "model.mumd")
     with mumd.Profiles() as profiles:
         assert_holds(answers_of(profiles)["texts"], ANSWERS["texts"])
     assert mumd.replay(POSTS, frozen=True).epoch == 1 and post_counts({}) == counts_in(POSTS)

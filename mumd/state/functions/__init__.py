@@ -1,0 +1,1 @@
+"""The Redis functions that read profiles, for programs in other languages."""
