@@ -1,6 +1,7 @@
 """Names that users give to topics. They are kept apart from the labels, which the learner rewrites."""
 
 from mumd.errors import MumdError
+from mumd.state.functions.library import copy_catalogue
 from mumd.state.models.views import read_registry
 from mumd.state.redis.client import Store
 from mumd.state.redis.transaction import transaction
@@ -23,4 +24,5 @@ def rename_topic(store: Store, topic: int, name: str) -> str:
             *(("HSET", change.keys.names, topic, name) if name else ("HDEL", change.keys.names, topic))
         )
         change.add("catalogue")
+    copy_catalogue(store)
     return name or entry.label
