@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from mumd.arrays import Ints
-from mumd.model.embedding.word2vec import Corpus, WordVectors, train_word2vec
+from mumd.model.embedding.corpus import Corpus
+from mumd.model.embedding.word2vec import train_word2vec
+from mumd.model.embedding.word_vectors import WordVectors
 from mumd.model.topics.presets import Preset
 from mumd.studies.tweets import Tweets
 

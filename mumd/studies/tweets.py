@@ -14,7 +14,7 @@ from mumd.arrays import Ints, Mask
 from mumd.consumers.files.source import FileSource
 from mumd.errors import TooLittleText
 from mumd.model.clock import possible_times
-from mumd.model.embedding.word2vec import Corpus
+from mumd.model.embedding.corpus import Corpus
 from mumd.model.hashing import distinct, keys_of
 from mumd.model.labels.labeller import label_clusters
 from mumd.model.text.lexicon import Lexicon, Posts

@@ -6,8 +6,10 @@ import numpy as np
 
 from mumd.arrays import Floats, Ints, bounds_of
 from mumd.model.clustering.kmeans import sums_by, unit
+from mumd.model.embedding.corpus import Corpus
 from mumd.model.embedding.encoder import Embedding
-from mumd.model.embedding.word2vec import Corpus, WordVectors, train_word2vec
+from mumd.model.embedding.word2vec import train_word2vec
+from mumd.model.embedding.word_vectors import WordVectors
 from mumd.model.topics.presets import Preset
 from mumd.studies.tweets import Tweets
 

@@ -9,7 +9,7 @@ import polars as pl
 from mumd.arrays import Ints
 from mumd.consumers.vectors import read_vectors
 from mumd.model.embedding.encoder import Embedding
-from mumd.model.embedding.word2vec import WordVectors
+from mumd.model.embedding.word_vectors import WordVectors
 from mumd.model.sampling.author_cap import fair_rows
 from mumd.model.topics.presets import Preset
 from mumd.settings.inputs import InputSettings

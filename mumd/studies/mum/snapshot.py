@@ -4,8 +4,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
 
+from mumd.model.labels.labeller import Labeller
 from mumd.model.text.lexicon import Lexicon
-from mumd.model.topics.life_cycle import MOST_TOPICS
+from mumd.model.topics.life_cycle import LifeCycleParameters
 from mumd.model.topics.topic_model import TopicModel
 from mumd.model.trends.tracker import Tracker
 from mumd.settings.model import ModelSettings
@@ -20,10 +21,12 @@ def for_daemon(tweets: Tweets, model: FittedTopics, preset: str | None, seed: in
     """The same topics, named and ready to learn on, as after a warm-up on the fitted tweets."""
     posts = tweets.posts[model.rows]
     # The daemon must have room for every one of them.
-    limit = len(model.mixture) if len(model.mixture) > MOST_TOPICS else None
+    limit = len(model.mixture) if len(model.mixture) > LifeCycleParameters.most_topics else None
     settings = ModelSettings.model_validate({"preset": preset, "seed": seed, "topics": limit})
     topics = TopicModel.warm_up(posts, tweets.lexicon, settings, model.embedding.source, model.mixture)
-    topics.learn(posts, None)
+    labeller = Labeller(tweets.lexicon)
+    labeller.learn(posts, topics.score(posts).topics[:, 0])
+    topics.registry.update(labeller.describe(topics.register()))
     return topics
 
 
