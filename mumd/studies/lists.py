@@ -5,9 +5,9 @@ import io
 import re
 from pathlib import Path
 
-from mumd.consumers.decoding.columns import NAMES, key_of
+from mumd.consumers.columns.names import NAMES, key_of
 from mumd.consumers.errors import BadInput
-from mumd.consumers.files.inputs import Opened, check_readable
+from mumd.consumers.files.inputs import check_readable, read_text
 from mumd.errors import MumdError
 from mumd.model.text.content_words import is_content
 from mumd.model.text.tokeniser import tokenise
@@ -126,11 +126,7 @@ def _split(text: str, delimiter: str) -> list[Row]:
 def _text(path: Path, settings: InputSettings) -> str:
     check_readable(path)
     try:
-        with Opened(settings) as opened:
-            sources = opened.inputs(path)
-            if len(sources) != 1 or sources[0].incidental:
-                raise BadInput("is not a text file: save it as CSV")
-            return b"".join(chunk.data for chunk in sources[0].chunks()).decode()
+        return read_text(path, settings).decode()
     except UnicodeDecodeError:
         raise MumdError(f"{path} is not UTF-8 text: save it as CSV UTF-8, or give --encoding.") from None
     except BadInput as error:

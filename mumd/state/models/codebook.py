@@ -7,6 +7,7 @@ from mumd.model.parts import Publication
 from mumd.model.themes.codebook import Codebook, check_topics, parse_codebook
 from mumd.model.themes.hierarchy import THEMES_PART, ThemeHierarchy
 from mumd.model.topics.space import TopicSpace
+from mumd.state.functions.library import copy_catalogue
 from mumd.state.models.storage import decode_topic, publish, read_model, read_part
 from mumd.state.redis.client import Store
 from mumd.state.redis.transaction import transaction
@@ -46,4 +47,5 @@ def set_codebook(store: Store, codebook: Codebook) -> list[str]:
         registry = themes.describe(registry, space.embed)
         # A new epoch makes running workers reload, or the learner would put its old themes back.
         publish(change, Publication(themes.save(), registry, new_epoch=True))
+    copy_catalogue(store)
     return [word for entry in codebook.values() for word in entry.words if not space.embed([word]).any()]

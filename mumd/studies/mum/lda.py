@@ -5,8 +5,8 @@ from sklearn.decomposition import LatentDirichletAllocation
 
 from mumd.arrays import Floats, Ints, Mask
 from mumd.errors import TooLittleText
+from mumd.model.labels.wording import WORDS_SHOWN
 from mumd.model.text.lexicon import Posts
-from mumd.model.topics.labels import WORDS_SHOWN
 from mumd.studies.ranking import widespread_words
 from mumd.studies.tweets import Tweets
 
