@@ -20,25 +20,34 @@ local function header(user, packed)
   return {user = user, handle = handle, posts = posts, latest = latest, count = count, packed = packed}
 end
 
--- An id wins over a handle, exact case over any case, and then whoever posted last.
+-- The names that a user has had, each with the time of their latest post under it.
+local function names_of(prefix, user, found)
+  local names = cjson.decode(redis.call('HGET', prefix .. 'former_handles', user) or '{}')
+  names[found.handle or user] = found.latest or 0
+  return names
+end
+
+-- An id wins over a handle, exact case over any case, and then whoever posted under it last.
+-- A hidden user keeps their names, so that nobody else is shown in their place.
 local function find(prefixes, name)
-  for _, prefix in ipairs(prefixes) do
-    local packed = redis.call('HGET', prefix .. 'profiles', name)
-    if packed then return header(name, packed) end
-  end
   local bare = string.gsub(name, '^@', '')
   local lower, best, best_rank = string.lower(bare), nil, -math.huge
   for _, prefix in ipairs(prefixes) do
+    local packed = redis.call('HGET', prefix .. 'profiles', name)
+    if packed then return header(name, packed) end
+    if redis.call('HEXISTS', prefix .. 'hidden', name) == 1 then return nil end
+  end
+  for _, prefix in ipairs(prefixes) do
     local users = cjson.decode(redis.call('HGET', prefix .. 'namesakes', lower) or '[]')
-    users[#users + 1] = redis.call('HGET', prefix .. 'handles', lower) or lower
+    users[#users + 1] = redis.call('HGET', prefix .. 'handles', lower) or nil
     users[#users + 1] = lower
     for _, user in ipairs(users) do
-      local packed = redis.call('HGET', prefix .. 'profiles', user)
+      local shown = redis.call('HGET', prefix .. 'profiles', user)
+      local packed = shown or redis.call('HGET', prefix .. 'hidden', user)
       local found = packed and header(user, packed)
-      if found then
-        local exact = user == bare and 2 or found.handle == bare and 1 or 0
-        local rank = exact * 1e12 + (found.latest or 0)
-        if rank > best_rank then best, best_rank = found, rank end
+      for each, time in pairs(found and names_of(prefix, user, found) or {}) do
+        local rank = (each == bare and 1e12 or 0) + time
+        if string.lower(each) == lower and rank > best_rank then best, best_rank = shown and found, rank end
       end
     end
   end

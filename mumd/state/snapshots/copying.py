@@ -23,7 +23,7 @@ def copy_keys(pages: Pages, count: int, keys: Iterable[Key], target: Store) -> N
     for key in keys:
         placed = _resharded if is_resharding else _as_they_were
         for shard, page in placed([pages(number, key) for number in range(count)], key, target):
-            counted = shard.ask(*_writes(shard.keys[key], key, page), ("INCR", shard.keys.prefix + "pages"))
+            counted = shard.ask(*_writes(shard.keys[key], key, page), ("INCR", shard.keys.prefix + "copied"))
             sent[shard] += 1
             if counted[-1] != sent[shard]:
                 raise Unavailable(f"{target.name} lost writes during the restore, so nothing was changed.")

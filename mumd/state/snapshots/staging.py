@@ -95,7 +95,7 @@ def _settle(store: Store) -> None:
 
 
 def _names() -> list[str]:
-    return list({*declared_keys(), *FORMAT_1_TYPES, "lease", "lessons", "pages"})
+    return list({*declared_keys(), *FORMAT_1_TYPES, "lease", "lessons", "copied"})
 
 
 def _unlink(store: Store, prefix: str) -> None:
@@ -106,7 +106,7 @@ def _swap(shard: Shard, kept: Sequence[str]) -> None:
     """Does nothing to a shard that has been swapped."""
     prefix, names = shard.keys.prefix, _names()
     found = shard.ask(*(("EXISTS", prefix + _STAGED + name) for name in names))
-    if present := [name for name, exists in zip(names, found, strict=True) if exists and name != "pages"]:
+    if present := [name for name, exists in zip(names, found, strict=True) if exists and name != "copied"]:
         dropped: Command = (
             "UNLINK",
             *(prefix + name for name in names if name in present or name not in kept),
