@@ -16,6 +16,7 @@ from mumd.daemon.job import Job
 from mumd.daemon.loop import Loop
 from mumd.errors import MumdError, Refused, Unavailable
 from mumd.state.functions.library import copy_catalogue
+from mumd.state.models.codebook import adopt_codebook
 from mumd.state.redis.connection import CannotPersist, OutOfMemory
 from mumd.state.redis.meta import Meta
 from mumd.state.redis.namespace import prepare
@@ -30,10 +31,17 @@ def work(job: Job) -> None:
     # The loop's own threads use the cores; BLAS's would only fight them.
     with closing(job.source), threadpool_limits(1, "blas"):
         failures, refusals, failing_since = 0, 0, time.monotonic()
+        codebook = job.model.codebook
         while not job.stop.is_set():
             commits, started = job.metrics.commits, time.monotonic()
             try:
-                _attempt(job)
+                _prepare(job)
+                if codebook:  # only once: a reload must not undo a later `mumd codebook set`
+                    adopt_codebook(job.store, codebook)
+                    codebook = None
+                with ExitStack() as resources:
+                    Loop(job, resources).run()
+                copy_catalogue(job.store)
                 return
             except (Refused, Unavailable) as fault:
                 was_well = job.metrics.commits > commits or time.monotonic() - started > 60
@@ -47,13 +55,10 @@ def work(job: Job) -> None:
             job.stop.wait(min(_FIRST_PAUSE * 2 ** min(failures, 10), _LONGEST_PAUSE))
 
 
-def _attempt(job: Job) -> None:
+def _prepare(job: Job) -> None:
     if job.model.vectors and not job.vectors and not Meta.read(job.store).count("epoch"):
         job.vectors = read_vectors(job.model.vectors)
     prepare(job.store, job.loop.half_life_days)
-    with ExitStack() as resources:
-        Loop(job, resources).run()
-    copy_catalogue(job.store)
 
 
 def _give_up_if_hopeless(job: Job, fault: Refused | Unavailable, refusals: int, seconds: float) -> None:

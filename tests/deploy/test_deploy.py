@@ -15,6 +15,10 @@ from mumd.daemon.monitoring.metrics import Metrics
 from mumd.daemon.monitoring.prometheus import registry_of
 from mumd.settings.base import all_groups, variable_of
 from mumd.settings.kafka import PASSWORD_VARIABLE
+from mumd.state.redis.embedded import server_binary
+from mumd.state.redis.namespace import prepare
+from tests.helpers import open_store
+from tests.state.servers import Node, Single, free_ports
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
@@ -36,15 +40,38 @@ def metrics():
     return generate_latest(registry_of(metrics)).decode()
 
 
-def test_compose_accepts_its_file_and_publishes_only_on_loopback():
+@pytest.mark.parametrize("overlay", [[], ["-f", DEPLOY / "compose.replicated.yaml"]])
+def test_compose_accepts_its_file_and_publishes_only_on_loopback(overlay):
     compose = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
     if not shutil.which(compose[0]) or subprocess.run([*compose, "version"], capture_output=True).returncode:
         pytest.skip("Docker Compose is not installed.")
-    model = yaml.safe_load(check(*compose, "-f", DEPLOY / "compose.yaml", "config").stdout)
+    model = yaml.safe_load(check(*compose, "-f", DEPLOY / "compose.yaml", *overlay, "config").stdout)
     ports = [port for service in model["services"].values() for port in service.get("ports", [])]
     # Compose 1 spells a port as HOST:PORT:PORT.
     hosts = {port.partition(":")[0] if isinstance(port, str) else port["host_ip"] for port in ports}
     assert hosts == {"127.0.0.1"}
+
+
+def test_the_replicated_set_up_finds_its_primary(tmp_path):
+    """With its own Sentinel settings and URL, on loopback."""
+    overlay = yaml.safe_load((DEPLOY / "compose.replicated.yaml").read_text())
+    with Single(tmp_path, server_binary()) as primary:
+        settings = (
+            (DEPLOY / "sentinel.conf")
+            .read_text()
+            .replace("valkey 6379", f"localhost {primary.nodes[0].port}")
+        )
+        sentinel = Node(tmp_path, *free_ports(1), [settings], arguments=["--sentinel"])
+        url = overlay["services"]["worker"]["environment"]["MUMD_REDIS"]
+        try:
+            sentinel.start()
+            with open_store(
+                {"redis": re.sub(r"sentinel-\d:26379", f"127.0.0.1:{sentinel.port}", url)}
+            ) as store:
+                prepare(store)
+        finally:
+            sentinel.kill()
+        assert primary.client.exists("mumd:meta")
 
 
 def test_systemd_accepts_the_unit(tmp_path):

@@ -1,6 +1,5 @@
-"""Real replicated servers on loopback, and the faults that an operator meets."""
+"""Real servers on loopback, and the faults that an operator meets."""
 
-import signal
 import socket
 import subprocess
 from contextlib import ExitStack, suppress
@@ -37,7 +36,8 @@ class Node:
         return self.client.execute_command(*command)
 
     def start(self):
-        self.process = subprocess.Popen(self._command, cwd=self.folder)
+        # It inherits Python's ignoring of SIGXFSZ, so a file-size limit fails a write as a full disk does.
+        self.process = subprocess.Popen(self._command, cwd=self.folder, restore_signals=False)
         wait_until(self._answers)
 
     def _answers(self):
@@ -55,19 +55,13 @@ class Node:
             self.process.wait()
         self.client.connection_pool.disconnect()
 
-    def pause(self):
-        self.process.send_signal(signal.SIGSTOP)
-
-    def resume(self):
-        self.process.send_signal(signal.SIGCONT)
-
     @property
     def replication(self):
         return self.client.info("replication")
 
 
-class Replicated:
-    """What a cluster and a Sentinel set-up have in common."""
+class Servers:
+    """What all set-ups have in common."""
 
     SETTINGS = ("appendonly yes", "save ''", "repl-diskless-sync-delay 0", "repl-ping-replica-period 1")
     nodes = sentinels = ()
@@ -126,7 +120,15 @@ class Replicated:
         return replica
 
 
-class Cluster(Replicated):
+class Single(Servers):
+    primary_count = 1
+
+    def __init__(self, folder, binary="redis-server"):
+        self.nodes = [Node(folder, *free_ports(1), self.SETTINGS, binary)]
+        self.url, self.client = self.nodes[0].url, self.nodes[0].client
+
+
+class Cluster(Servers):
     def __init__(self, folder, primaries=3, replicas=True, binary=None, settings=()):
         count, self.primary_count = primaries * (1 + replicas), primaries
         ports = free_ports(2 * count)
@@ -186,7 +188,7 @@ class Cluster(Replicated):
             pass
 
 
-class Sentinels(Replicated):
+class Sentinels(Servers):
     """A primary, a replica and their Sentinels."""
 
     NAME, primary_count = "profiles", 1
