@@ -13,7 +13,7 @@ from prometheus_client import generate_latest
 
 from mumd.daemon.monitoring.metrics import Metrics
 from mumd.daemon.monitoring.prometheus import registry_of
-from mumd.settings.base import all_groups, variable_of
+from mumd.settings.base import all_groups
 from mumd.settings.kafka import PASSWORD_VARIABLE
 from mumd.state.redis.embedded import server_binary
 from mumd.state.redis.namespace import prepare
@@ -101,6 +101,6 @@ def test_alerts_use_real_metrics_and_the_runbook_covers_both(metrics):
 
 
 def test_every_variable_in_deploy_is_a_setting():
-    known = {variable_of(name) for group in all_groups() for name in group.model_fields}
+    known = {f"MUMD_{name.upper()}" for group in all_groups() for name in group.model_fields}
     text = RUNBOOK + "".join(path.read_text() for path in DEPLOY.rglob("*") if path.is_file())
     assert set(re.findall(r"MUMD_[A-Z_]+", text)) - known <= {PASSWORD_VARIABLE, "MUMD_ITS_NAME"}
