@@ -35,13 +35,12 @@ def choose_labels(counts: TermCounts, spellings: Sequence[str]) -> dict[int, Lab
     # One author's own terms count only where they have most of the posts, and shared terms do not fit those.
     for among, fair in ((everyone, True), (search.is_personal, False)):
         is_apt = among & search.is_distinctive & ~has_subject[search.group]
-        found, coverage = search.run(is_apt, fair)
-        specific = search.run(is_apt & search.is_specific, fair)[1]
-        is_new = (coverage >= _P.least_coverage) & (specific >= _P.least_specific * coverage)
+        found = search.run(is_apt, fair)
+        is_new = search.names_a_subject(found)
         picks[is_new], has_subject[is_new] = found[is_new], True
     for fair in (True, False):  # chatter is labelled by whatever it has
         is_new = picks[:, 0] < 0
-        picks[is_new] = search.run(is_new[search.group], fair, least_support=1e-9)[0][is_new]
+        picks[is_new] = search.run(is_new[search.group], fair, least_support=1e-9)[is_new]
     return search.labels(picks, has_subject)
 
 
@@ -80,13 +79,13 @@ class _Search:
         shares = np.append(self._shares * (0.1 + self._fair), np.inf)
         self._is_bound = shares[self._phrases] >= _P.phrase_share * shares[self._halves]
 
-    def run(self, allowed: Mask, fair: bool, least_support: float = _P.least_support) -> tuple[Ints, Floats]:
-        """groups × parts: the chosen rows, or -1; and the share of each group's posts that they fit."""
+    def run(self, allowed: Mask, fair: bool, least_support: float = _P.least_support) -> Ints:
+        """groups × parts: the chosen rows, or -1."""
         group, shares = self.group, self._shares.copy()
         trust = self._certain * (self._fair if fair else 1)
         is_open = allowed & (shares * trust >= least_support)
         is_open[self._halves[self._is_bound & is_open[self._phrases]]] = False
-        picks, (coverage, recall, strays) = np.full((self.groups, _P.parts), -1), np.zeros((3, self.groups))
+        picks, (recall, strays) = np.full((self.groups, _P.parts), -1), np.zeros((2, self.groups))
         for part in range(_P.parts if is_open.any() else 0):
             recalls = recall[group] + shares * trust * (1 - recall[group])
             measures = recalls / (_P.recall_weight + recalls + strays[group] + self._strays) * is_open
@@ -98,11 +97,21 @@ class _Search:
             rows = picks[taken, part]
             recall[taken] = recalls[rows]
             strays[taken] += self._strays[rows]
-            coverage[taken] += shares[rows] * (1 - coverage[taken])
             shares_a_stem = (self._stems[:, None] == self._stems[:, picks[group, part]]).any((0, 1))
             is_open &= is_better[group] & ~shares_a_stem
             self._discount_partners(shares, rows)
-        return picks, coverage
+        return picks
+
+    def names_a_subject(self, picks: Ints) -> Mask:
+        """By group: whether these terms fit its posts, and not mainly through general words."""
+        shares, strays, is_specific = (
+            np.append(c, 0)[picks] for c in (self._shares, self._strays, self.is_specific)
+        )
+        coverage = 1 - np.prod(1 - shares, 1)
+        f1 = 2 * coverage / (1 + coverage + strays.sum(1))
+        is_apt = (coverage >= _P.least_coverage) | (f1 >= _P.least_f1)
+        subject: Mask = is_apt & ((shares * is_specific).sum(1) >= _P.least_specific * shares.sum(1))
+        return subject
 
     def _discount_partners(self, shares: Floats, chosen: Ints) -> None:
         """A term adds nothing in the posts where it stands beside a chosen word."""
@@ -131,12 +140,16 @@ class _Search:
     def _parts(self, picks: Ints) -> dict[int, list[list[str]]]:
         """By group: the words of each part. A phrase takes in a neighbour that it seldom stands without."""
         phrases, posts = self._phrases, self._counts.posts
-        before, after = np.full((2, len(posts) + 1), -1)  # by a word's row: the phrase that it is bound to
-        before[self._halves[1, self._is_bound[1]]] = phrases[self._is_bound[1]]
-        after[self._halves[0, self._is_bound[0]]] = phrases[self._is_bound[0]]
-        longer = np.full((2, len(posts)), -1)
-        for side, neighbours in enumerate((before[self._halves[0]], after[self._halves[1]])):
-            longer[side, phrases] = np.where(neighbours >= 0, self._words[side, neighbours], -1)
+        longer = np.full((2, len(posts)), -1)  # by row: the word before it and the word after it, or -1
+        for side in (0, 1):
+            commonest = np.full(len(posts) + 1, -1)  # by a word's row: its phrase with a word on that side
+            commonest[self._halves[1 - side, ::-1]] = phrases[::-1]
+            middles = self._halves[side]
+            neighbours = np.where(middles >= 0, commonest[middles], -1)
+            # All three words occur in at least this many posts, by inclusion and exclusion.
+            together = posts[phrases] + posts[neighbours] - posts[middles]
+            is_bound = (neighbours >= 0) & (together >= _P.phrase_share * posts[phrases])
+            longer[side, phrases[is_bound]] = self._words[side, neighbours[is_bound]]
         groups, rows = np.nonzero(picks >= 0)[0], picks[picks >= 0]
         parts: dict[int, list[list[str]]] = {}
         for group, *numbers in np.array(

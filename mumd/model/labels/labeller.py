@@ -70,6 +70,8 @@ class Labeller:
         self._sampled = 0  # posts in the window
         self._with_window: _Tables | None = None
         self._unsaved: set[str] = set()
+        self._changed: list[Ints] = []  # topics whose counts have changed since they were labelled
+        self._dormant: set[int] = set()
 
     @classmethod
     def load(cls, parts: Mapping[str, Part], lexicon: Lexicon) -> "Labeller":
@@ -111,6 +113,7 @@ class Labeller:
 
     def _close_window(self) -> None:
         tables = self._current()
+        self._changed.append(np.unique(self._window[0].topics))
         if len(tables.latest_periods) > _P.open_period_rows:
             self._periods = add_cells(self._periods, tables.latest_periods)
             tables = replace(tables, latest_periods=TermCounts.empty())
@@ -126,13 +129,19 @@ class Labeller:
 
     def describe(self, registry: list[Topic], everything: bool = True) -> list[Topic]:
         """The entries with their labels. Without `everything`, only new topics get one."""
-        self._follow(registry)
+        self._merge(registry)
+        self._shrink({topic.id for topic in registry if topic.state == "dormant"})
         lifetime, recent = {}, {}
         if everything:
             tables = self._current()
-            lifetime, recent = (
-                choose_labels(t, self._lexicon.words) for t in (tables.lifetime, tables.recent)
+            changed = np.concatenate([[], *self._changed, *(part.topics for part in self._window)]).astype(
+                int
             )
+            lifetime, recent = (
+                choose_labels(table[np.isin(table.groups, changed)], self._lexicon.words)
+                for table in (tables.lifetime, tables.recent)
+            )
+            self._changed = []
         elif self._window and (new := [topic.id for topic in registry if not topic.words]):
             sample = Sample.join(self._window)
             is_new = np.isin(sample.topics, new)
@@ -142,7 +151,7 @@ class Labeller:
         sizes = dict(enumerate(np.rint(self._sizes).astype(int).tolist()))
         return [_relabelled(t, lifetime.get(t.id), recent.get(t.id), sizes.get(t.id, 0)) for t in registry]
 
-    def _follow(self, registry: list[Topic]) -> None:
+    def _merge(self, registry: list[Topic]) -> None:
         """Gives a merged topic's counts to its survivor."""
         survivors = np.arange(max([len(self._sizes), *(topic.id + 1 for topic in registry)]))
         for topic in registry:
@@ -157,7 +166,20 @@ class Labeller:
         lifetime, recent = (table.regrouped(survivors[table.groups]).summed(np.maximum) for table in tables)
         self._tables = replace(self._tables, lifetime=lifetime, recent=recent)
         self._window = [replace(part, topics=survivors[part.topics]) for part in self._window]
+        self._changed.append(survivors[survivors != np.arange(len(survivors))])
         self._sizes, self._with_window = sizes, None
+        self._unsaved |= {*_LATEST_PARTS}
+
+    def _shrink(self, dormant: set[int]) -> None:
+        """Dormant topics add up over the years, so each keeps few terms."""
+        if new := list(dormant - self._dormant):
+            lifetime, recent = (
+                table[order[(ranks <= _P.dormant_terms) | ~np.isin(table.groups[order], new)]]
+                for table in (self._tables.lifetime, self._tables.recent)
+                for order, ranks in [table.ranking()]
+            )
+            self._tables, self._with_window = replace(self._tables, lifetime=lifetime, recent=recent), None
+        self._dormant = dormant
 
     def save(self, everything: bool = True) -> dict[str, Part]:
         """The parts that have changed since the last call. No profile depends on them, so they can wait."""

@@ -42,17 +42,18 @@ class Window:
         terms, rows = np.empty((2, 2 * len(posts.words) + len(posts)), np.int64)
         count = _list_terms(posts.bounds, posts.words, lexicon.content, _P.most_terms_per_post, terms, rows)
         terms, rows = terms[:count], rows[:count]
-        self._bits = count.bit_length() + 1
+        self._bits = max(count.bit_length() + 1, 16)
         self._overall = np.bincount(self._slots(terms, len(posts)), sample.weights[rows], 1 << self._bits)
 
-        groups = sample.topics.astype(np.int64)[rows]
-        slots = self._slots(terms, groups)
         # A topic that has only a few posts in all must be named by words that do not recur.
-        is_tiny = sizes < _P.least_samples
-        kept = np.flatnonzero((np.bincount(slots)[slots] > 1) | (terms == EVERY_POST) | is_tiny[groups])
-        self._rows = rows = rows[kept]
+        is_tiny, groups = sizes < _P.least_samples, sample.topics.astype(np.int64)[rows]
+        for salt in range(2):  # the second pass drops most of those that shared a counter in the first
+            slots = self._slots(terms, 2 * groups + salt)
+            kept = np.flatnonzero((np.bincount(slots)[slots] > 1) | (terms == EVERY_POST) | is_tiny[groups])
+            terms, groups, rows = terms[kept], groups[kept], rows[kept]
+        self._rows = rows
         own, authors = sample.weights[rows].astype(np.float32), posts.authors[rows].astype(np.uint16)
-        self._each = TermCounts(groups[kept], terms[kept], own, np.ones_like(own), own, own, authors)
+        self._each = TermCounts(groups, terms, own, np.ones_like(own), own, own, authors)
         topics = self._each.summed()
         topics = topics[(topics.samples > 1) | (topics.terms == EVERY_POST) | is_tiny[topics.groups]]
         self.topics = replace(topics, overall=self.overall(topics.terms))

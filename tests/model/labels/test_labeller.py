@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 import pytest
+from msgspec.structs import replace
 
 from mumd.model.hashing import keys_of
 from mumd.model.labels.labeller import Labeller
@@ -124,6 +125,15 @@ def test_a_survivor_is_labelled_by_the_posts_of_both():
     assert stream.topic().label == stream.label_for("2021-01-01", "2021-02-01") == "bee, ant"
     stream.restart()
     assert stream.topic().label == "bee, ant"
+
+
+def test_a_dormant_topic_keeps_its_label_and_few_counts(monkeypatch):
+    monkeypatch.setattr(LabelParameters, "window_posts", 100)
+    stream = Stream().learn(posts_on(9, [f"ant is rare{number}x" for number in range(60)], 500))
+    stream.registry[9] = replace(stream.topic(), state="dormant")
+    assert stream.topic().label == "ant"
+    counts = stream.labeller.save_all()["labels_lifetime"].arrays["groups"]
+    assert np.count_nonzero(counts == 9) == LabelParameters.dormant_terms + 1
 
 
 def test_words_that_belong_together_are_shown_as_a_phrase():
