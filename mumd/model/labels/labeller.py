@@ -188,6 +188,13 @@ class Labeller:
         names, self._unsaved = self._unsaved, set()
         return {name: self._part(name) for name in LABEL_PARTS if name in names}
 
+    def moved_to(self, lexicon: Lexicon) -> "Labeller":
+        """A labeller with the same counts over another lexicon. What this one has not saved, it will."""
+        moved = Labeller(lexicon, self.save_all())
+        moved._unsaved, moved._texts = self._unsaved, self._texts
+        moved._changed = [*self._changed, *(part.topics for part in self._window)]
+        return moved
+
     def save_all(self) -> dict[str, Part]:
         return {name: self._parts.get(name) or self._part(name) for name in LABEL_PARTS}
 

@@ -118,6 +118,14 @@ def test_publishing_changes_no_label():
     assert busy.registry == quiet.registry
 
 
+def test_moving_to_a_pruned_lexicon_loses_nothing_unpublished(monkeypatch):
+    monkeypatch.setattr(LabelParameters, "open_period_rows", 100)
+    stream = Stream().learn(*cuba_then_ukraine())
+    stream.labeller = stream.labeller.moved_to(Lexicon())
+    assert parts_of(stream.topic().label) == {"cuba", "havana", "ukraine"}
+    assert parts_of(stream.label_for("2021-01-01", "2021-03-01")) == {"cuba", "havana"}
+
+
 def test_a_survivor_is_labelled_by_the_posts_of_both():
     stream = Stream().learn(posts_on(9, ["ant"], 500), posts_on(10, ["bee"], 900))
     stream.restart()
