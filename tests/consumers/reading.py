@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from mumd.consumers.files.source import FileSource
-from mumd.consumers.messages import read_messages
+from mumd.consumers.messages import MessageReader
 from mumd.records import POST_SCHEMA
 from mumd.settings.inputs import InputSettings
 
@@ -65,9 +65,13 @@ def read(content, **options):
     return CheckpointWriter().read(write(lines(content) if isinstance(content, list) else content), **options)
 
 
-def messages(records, **settings):
-    values = [record if isinstance(record, bytes) else json.dumps(record).encode() for record in records]
-    return Outcome([read_messages(values, InputSettings(**settings), "topic", range(len(values)))])
+def messages(*fetches, **settings):
+    """Each list of records comes as one fetch from a stream."""
+    reader = MessageReader(InputSettings(**settings))
+    encoded = (
+        [one if isinstance(one, bytes) else json.dumps(one).encode() for one in some] for some in fetches
+    )
+    return Outcome([reader.read(values, "topic", range(len(values))) for values in encoded])
 
 
 def notes(start, stop):

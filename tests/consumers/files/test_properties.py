@@ -67,7 +67,7 @@ def spoiled(draw):
 def test_no_message_raises_or_spoils_its_neighbours(others, count):
     sound = samples.PLAIN | {"text": "sound"}
     got = messages([sound, *others, *[sound] * count])
-    assert got.batches[0].posts.schema == POST_SCHEMA | OPTIONAL_SCHEMA
+    assert got.batches[0].posts.drop("record").schema == POST_SCHEMA | OPTIONAL_SCHEMA
     assert [post for post in got.posts if post["text"] == "sound"] == [samples.POST | {"text": "sound"}] * (
         count + 1
     )
