@@ -16,8 +16,12 @@ class BadRecord(Exception):
 
 class Ambiguous(BadRecord):
     def __init__(self, role: str, *columns: str) -> None:
-        flags = " or ".join(shlex.join(["--field", f"{role}={name[:60]}"]) for name in columns[:4])
+        flags = " or ".join(self.flag(role, column) for column in columns[:4])
         super().__init__(AMBIGUOUS, f"has several columns that could be the {role}; choose with {flags}")
+
+    @staticmethod
+    def flag(role: str, column: str) -> str:
+        return shlex.join(["--field", f"{role}={column[:80]}"])
 
 
 class BadInput(MumdError):

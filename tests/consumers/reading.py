@@ -39,8 +39,6 @@ class Outcome:
         self.rejects = [(reject.reason, reject.line) for batch in batches for reject in batch.rejects]
         self.skipped = sum((batch.skipped for batch in batches), Counter())
         self.notices = sum((batch.notices for batch in batches), Counter())
-        self.deleted_posts = [post for batch in batches for post in batch.deleted_posts]
-        self.deleted_users = [user for batch in batches for user in batch.deleted_users]
 
     def column(self, name):
         return [post[name] for post in self.rows]

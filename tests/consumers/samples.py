@@ -1,5 +1,6 @@
 """One made-up post, as each JSON format would carry it."""
 
+import json
 from datetime import UTC, datetime
 
 ID, USER, HANDLE = "1500000000000000123", "900000000000000007", "ana"
@@ -53,6 +54,16 @@ CONNECT = {
     "Lang": "es",
     "Place": {"FullName": PLACE},
 }
+GRAPHQL = {
+    "rest_id": ID,
+    "core": {"user_results": {"result": {"rest_id": USER, "legacy": {"screen_name": HANDLE}}}},
+    "note_tweet": {"note_tweet_results": {"result": {"text": TEXT}}},
+    "legacy": {"created_at": CTIME, "full_text": CUT, "lang": "es", "place": {"full_name": PLACE}},
+    "quoted_status_result": {
+        "result": {"rest_id": "5", "legacy": {"full_text": "theirs", "user_id_str": "6"}}
+    },
+}
+_SHARED_RESULT = {"result": {"tweet": {"legacy": {"full_text": ESCAPED, "user_id_str": "6"}}}}
 PLAIN = POST | {"time": ISO, "lang": "es", "place": PLACE}
 
 POSTS = {
@@ -71,6 +82,10 @@ POSTS = {
         "data": _V2 | {"id": "7", "note_post": {"text": ESCAPED}, "edit_history_post_ids": [ID, "7"]},
         "includes": _INCLUDES,
     },
+    "graphql": {"data": {"entries": [{"result": {"tweet": GRAPHQL}}, {"content": {"cursorType": "Top"}}]}},
+    "graphql edited": GRAPHQL
+    | {"rest_id": "7", "edit_control": {"edit_control_initial": {"edit_tweet_ids": [ID, "7"]}}},
+    "v1 as a string in an envelope": {"topic": "posts", "body": json.dumps(V1)},
     "snscrape": SNSCRAPE,
     "connect": CONNECT,
     "connect envelope": {"schema": {"type": "struct"}, "payload": CONNECT},
@@ -78,7 +93,8 @@ POSTS = {
 RETWEETS = {
     "plain": PLAIN | {"retweet": True},
     "v1": V1 | {"extended_tweet": None, "retweeted_status": V1 | {"id_str": "5", "user": {"id_str": "6"}}},
-    "gnip": GNIP | {"verb": "share", "long_object": None, "object": GNIP | {"id": "tag:5"}},
+    "gnip": GNIP
+    | {"verb": "share", "long_object": None, "object": GNIP | {"actor": {"id": "id:twitter.com:6"}}},
     "v2 page": {
         "data": [_V2 | {"referenced_tweets": _SHARED}],
         "includes": _INCLUDES | {"tweets": [_ORIGINAL | {"note_tweet": {"text": ESCAPED}}]},
@@ -87,9 +103,12 @@ RETWEETS = {
         "data": [_V2 | {"referenced_posts": _SHARED}],
         "includes": _INCLUDES | {"posts": [_ORIGINAL | {"note_post": {"text": ESCAPED}}]},
     },
-    "v2 flat": V2_FLAT | {"note_tweet": None, "referenced_tweets": [_SHARED[0] | {"text": ESCAPED}]},
-    "snscrape": SNSCRAPE | {"rawContent": CUT, "retweetedTweet": {"content": ESCAPED}},
-    "connect": CONNECT | {"Retweet": True},
+    "v2 flat": V2_FLAT
+    | {"note_tweet": None, "referenced_tweets": [_SHARED[0] | {"text": ESCAPED, "author_id": "6"}]},
+    "snscrape": SNSCRAPE
+    | {"rawContent": CUT, "retweetedTweet": {"content": ESCAPED, "user": {"id": 6, "username": "bo"}}},
+    "graphql": GRAPHQL | {"legacy": GRAPHQL["legacy"] | {"retweeted_status_result": _SHARED_RESULT}},
+    "connect": CONNECT | {"Retweet": True, "RetweetedStatus": {"User": {"Id": 6}}},
 }
 
 DID = "did:plc:madeup"

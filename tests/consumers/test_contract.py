@@ -65,8 +65,8 @@ def test_every_record_is_accounted_for_once(open_source):
     assert [json.loads(reject.record) for reject in follower.rejects] == ODD[:1]
     assert sum(batch.skipped["too_short"] for batch in batches) == 1
     assert follower.notices == {"delete": 1, "user_delete": 1}
-    assert [post for batch in batches for post in batch.deleted_posts] == ["7"]
-    assert [user for batch in batches for user in batch.deleted_users] == ["u9"]
+    changes = sorted(change[:2] for batch in batches for change in batch.changes)
+    assert changes == [("7", None), ("u9", "deleted")]
 
 
 def test_batches_drawn_but_not_committed_come_again(open_source):

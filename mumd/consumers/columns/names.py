@@ -10,8 +10,6 @@ _HANDLES = (
     "user handle screenname userscreenname authorscreenname authorusername userusername userhandle "
     "authorhandle twitterhandle username accountacct fromuser author account authorname usuario autor name"
 )
-# The API fills its longer fields only for long posts, so these are tried in turn for each row.
-LONG_TEXTS = ("notetweettext", "extendedtweetfulltext", "fulltext", "text")
 TWEET_IDS = ("idstr", "tweetidstr", "tweetid", "statusid")
 # The usual names as `key_of` gives them, best first.
 NAMES = {
@@ -22,8 +20,8 @@ NAMES = {
     "time": "createdat tweetcreatedat tweetcreated created datetime timestamp timestampms tweettime "
     "tweetdate postedat postedtime publishedat publishdate createdutc datecreated creationdate dateutc "
     "timeutc tweetat time date ts fecha",
-    "text": " ".join(LONG_TEXTS) + " tweettext rawcontent tweet tweetcontent content posttext originaltweet "
-    "tweets body message texto",
+    "text": "notetweettext extendedtweetfulltext fulltext text tweettext rawcontent tweet tweetcontent "
+    "content posttext originaltweet tweets body message texto",
     "lang": "lang language tweetlanguage tweetlang",
     "place": "placefullname geofullname placename place tweetlocation location",
     "retweet": "isretweet retweet referencedtweetsretweetedid retweetedstatusidstr retweetedstatusid "
@@ -31,7 +29,7 @@ NAMES = {
 }
 _USUAL = {role: {key: place for place, key in enumerate(keys.split())} for role, keys in NAMES.items()}
 
-_PERSON = "user|author|account|from|sender|creator|actor|poster|commenter|profile|by|usuario|autor"
+_PERSON = "user|author|account|from|sender|creator|actor|poster|commenter|profile|usuario|autor"
 _VENUE = "owner|channel|page"  # an author only where no person is named
 _POST = "tweet|post|status|message|msg|comment|toot|note|item|rest"
 _TEXT = "text|selftext|content|contents|body|message|msg|tweet|post|comment|caption|status|title|desc"
@@ -41,8 +39,9 @@ _UNUSUAL = {
     "id": rf"((.* )?({_POST}) (id|uri|key)( str)?|pk|guid|uuid)",
     "user_id": rf"(.* )?({_PERSON}|{_VENUE})( \w+)? (id|did|pk|uid)( str| value)?",
     "handle": rf"(.* )?(({_PERSON}|{_VENUE})(( \w+)? (name|title|nick|nickname|login|acct))?"
-    r"|handle|username|screen name|nick|nickname|login)",
-    "time": r"(.* )?(\w*(time|date|stamp)|created|posted|published|sent|ts|at|when|fecha)( .*)?",
+    r"|handle|username|screen name|nick|nickname|login|acct|(posted|created|written|tweeted) by)|by",
+    "time": r"(.* )?(\w*(time|date|stamp)|\w*(created|posted|extracted)\w*"
+    r"|published|sent|ts|at|when|fecha)( .*)?",
     "text": rf"(.* )?({_TEXT})( original| display| raw| full| plain| clean\w*| html)?",
 }
 
@@ -55,10 +54,11 @@ def _among(words: str) -> re.Pattern[str]:
 OTHER = _among(
     rf"{_RETWEET}|reply|replied|replyto|quoted?|parent|root|mention\w*|media|entities|conversation|includes"
     r"|referenced?|card|embed|to|target|forward\w*|fwd|pinned|recipient|receiver|link|place|geo"
-    "|music|source user"
+    r"|music|replying|tagged|liked|retweeter|(source|original) (user|author|screen)\w*"
 )
-AUTHOR, VENUE = _among(rf"{_PERSON}|{_VENUE}|join\w*|birth\w*"), _among(_VENUE)
+AUTHOR, VENUE = _among(rf"{_PERSON}|{_VENUE}|(join|birth|user|acct|account|author)\w*"), _among(_VENUE)
 PERSON = _among(_PERSON)
+LONGER = _among(r"full\w*|extended|note|long|untruncated")
 POSTING = _among(r"creat\w+|post\w*|publi\w+|sent|tweet\w*")
 COLLECTING = _among(
     r"(collect|scrap|crawl|fetch|retriev|index|insert|download|ingest|import|export|extract|harvest|captur"
@@ -67,7 +67,7 @@ COLLECTING = _among(
 DERIVED = _among(r"(clean|process|preprocess|translat|lemma|token|stem|normali|render)\w*|html|title")
 NOT_A_POST = _among(
     rf"{OTHER.pattern}|{AUTHOR.pattern}|\w*description|bio|biography|about|summary|note|location|name|source"
-    "|error|reason|alt|hashtags?|tags?|keywords?|query|address"
+    "|error|reason|alt|hashtags?|tags?|keywords?|query|address|labels?|topics?|category"
 )
 _ORIGINAL = re.compile(rf"({_RETWEET})( status| tweet| extended| note| full| raw| original)* (text|content)")
 _ORIGINAL_AUTHOR = re.compile(rf"({_RETWEET})( status| tweet)? (user|author) id( str)?")

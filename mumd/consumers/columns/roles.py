@@ -5,13 +5,14 @@ from collections.abc import Mapping
 import polars as pl
 
 from mumd.consumers.columns import names
-from mumd.consumers.columns.choice import Chooser, listed
+from mumd.consumers.columns.choice import choose_columns, listed
 from mumd.consumers.columns.repairs import LITERAL, has_bare_marks, repaired_text
 from mumd.consumers.columns.sample import Column, columns_of
 from mumd.consumers.decoding.ids import MISSING
 from mumd.consumers.decoding.parsed_records import ROW_SCHEMA
 from mumd.consumers.errors import BadRecord
 from mumd.consumers.formats.base import COLUMN_PREFIX, GENERIC_FORMATS, TABLE_FORMATS, TableFormat
+from mumd.records import OPTIONAL_SCHEMA
 from mumd.settings.inputs import InputSettings
 
 _FALSE = sorted({"false", "f", "no", "0", "0.0", *map(str.lower, MISSING)})
@@ -25,10 +26,12 @@ class ColumnRoles:
     def __init__(self, sample: Mapping[str, pl.Series], settings: InputSettings, syntax: str) -> None:
         columns = columns_of(sample)
         self.format = _format_of(list(sample), settings.format)
-        chooser = Chooser(columns, settings)
-        self.roles = roles = chooser.roles()
-        # mumd's own format is taken as it is. Any of its fields may be in only a few of the records.
-        self._as_is = syntax == "plain" and chooser.is_plain
+        # mumd's own JSON is taken as it is. Any of its fields may be in only a few of the records.
+        guess = names.guess(list(columns), {})._asdict()
+        own_names = all(guess[role] == role or (role in ("id", "time") and not guess[role]) for role in guess)
+        self._as_is = own_names and syntax == "plain"
+        fields = {role: name or "" for role, name in guess.items() if self._as_is} | settings.fields
+        self.roles = roles = choose_columns(columns, fields, settings)
         values = {role: column.expression for role, column in roles.items()}
         if syntax == "plain":
             taken = {name.partition(".")[0] for name in sample} | settings.fields.keys() | roles.keys()
@@ -46,10 +49,14 @@ class ColumnRoles:
         if "id" in values and not self._as_is:
             values["native"] = values["id"].str.contains(r"^\d{10,}$|://" if from_x else "://")
             values["numbered"] = values["id"].str.contains(_ROW_NUMBER) & (syntax != "plain")
+        if self._as_is and OPTIONAL_SCHEMA.keys() <= columns.keys():  # as `mumd publish` writes them
+            values |= {name: columns[name].expression for name in OPTIONAL_SCHEMA}
+            values["native"] = values["native"].str.to_lowercase() == "true"
         if "visibility" in columns:
             values["private"] = columns["visibility"].expression.is_in(["private", "direct"])
         self._values = [
-            values.get(name, pl.lit(None)).cast(kind).alias(name) for name, kind in ROW_SCHEMA.items()
+            values.get(name, pl.lit(None)).cast(kind, strict=False).alias(name)
+            for name, kind in ROW_SCHEMA.items()
         ]
         used = {
             alias: alias.removeprefix(COLUMN_PREFIX)
@@ -62,9 +69,9 @@ class ColumnRoles:
         self._sources = {alias: by_key.get(name, name) for alias, name in used.items()}
         self.columns = list(dict.fromkeys(self._sources.values()))
         self._printed = roles["text"].share(LITERAL) > 0.5
-        self._escaped = bool(self.format.name) or _is_escaped(roles, from_x, chooser.is_plain)
+        self._escaped = bool(self.format.name) or _is_escaped(roles, from_x, own_names)
         self.description = self.format.name or syntax
-        if not self._as_is:
+        if settings.fields or not self._as_is:
             pairs = [f"{role}={roles[role].name}" for role in (*_MAIN, "handle") if role in roles]
             lacking = [f"no {role}" for role in ("id", "time") if role not in roles]
             self.description += f" ({', '.join(pairs + lacking)})"
@@ -106,7 +113,9 @@ def _from_original(columns: Mapping[str, Column], text: Column, marked: pl.Expr)
             for found in names.of_original(columns, text.name)
         )
     )
-    values = {"original": pl.coalesce(authors)} if authors else {}
+    values = {}
+    if texts or authors:
+        values["original"] = pl.coalesce(*authors, text.expression.str.extract(r"^(?:b['\"])?RT @(\w+)"))
     if texts:
         values["text"] = pl.coalesce(*texts, text.expression)
         values["retweet"] = marked | pl.coalesce(texts).is_not_null()

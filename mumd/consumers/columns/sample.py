@@ -2,16 +2,17 @@
 
 import functools
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import polars as pl
 
 from mumd.consumers.columns.names import key_of, words_of
 from mumd.consumers.columns.repairs import printed_paths, printed_value
-from mumd.consumers.decoding.ids import MISSING, clean_ids
+from mumd.consumers.decoding.ids import MISSING, PLACEHOLDER, clean_ids
 from mumd.consumers.formats.base import COLUMN_PREFIX
 
 SAMPLE_ROWS = 500
+NEARLY_ALL = 0.9
 _PRINTED_CELLS = 20  # of a column of printed dicts, parsed to find its keys
 _WRAPPED = r"""^(?:[bu]?'(.*)'|"(.*)")$"""
 _LINK = re.compile(r"\w+://\S+")
@@ -90,6 +91,15 @@ def columns_of(table: Mapping[str, pl.Series]) -> dict[str, Column]:
         if not paths:
             columns[name] = column
     return columns
+
+
+def joined(columns: Sequence[Column], separator: str) -> Column:
+    """Leaves out the parts that are missing or removed, unless all are."""
+    cells = [column.expression for column in columns]
+    parts = [pl.when(~cell.is_in(MISSING), ~cell.str.contains(PLACEHOLDER)).then(cell) for cell in cells]
+    whole = pl.concat_str(parts, separator=separator, ignore_nulls=True).replace("", None)
+    name = "+".join([columns[0].name, *(column.name.rpartition(".")[2] for column in columns[1:])])
+    return columns[0].derived(pl.coalesce(whole, *cells), name)
 
 
 def distinct(*columns: Iterable[str]) -> list[int]:

@@ -1,6 +1,7 @@
 """Chooses the column that says when a post was made, rather than collected."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,6 +19,17 @@ _DATE_AND_CLOCK = r"^.{0,16}(\d{4}.{0,12}\d:\d\d|\d:\d\d.{0,20}\d{4}).{0,40}$"
 _ZONED = r"^[\d.]{9,}$|\d(Z|\s?[+-]\d\d:?\d\d)\b|UTC|GMT"
 _DAY = 86_400
 _SAME_MOMENT = 1.6 * _DAY  # a date without a clock, in the farthest zone
+
+
+class TimeDoubts(NamedTuple):
+    """What speaks against a column, weightiest first."""
+
+    unreadable: bool
+    named_as_collected: bool
+    unlike_id: bool
+    collected: bool
+    of_account: bool
+    vague: bool
 
 
 class TimeColumn:
@@ -63,34 +75,42 @@ def choose_time(
         snowflake_ms(tweet_id.expression).cast(pl.String), f"the time in {tweet_id.name}"
     )
     by_id = in_id.series.cast(pl.Float64).to_numpy() / 1000 if in_id else np.full(len(text.values), np.nan)
-    texts_of_users = distinct(user.values, text.values) if user else [0, 0, 0]
+    users = user.values if user else ["-"] * len(text.values)
+    authors, _, posts = distinct(users, text.values)
 
-    def of_account(time: TimeColumn) -> bool:
-        """It never changes among an author's posts."""
-        users, _, pairs = distinct(user.values, time.column.values) if user else [0, 0, 0]
-        return pairs == users and texts_of_users[2] > texts_of_users[0] and time.step != _DAY
+    def varies(time: TimeColumn) -> bool:
+        """Among one author's posts, unlike the day on which their account was made."""
+        known, _, pairs = distinct(users, time.column.values)
+        return pairs > known
 
-    def collected(time: TimeColumn) -> bool:
-        rivals = (other.seconds for other in times if not of_account(other))
-        return bool(names.COLLECTING.search(time.words)) or any(map(time.is_collection, rivals))
+    def follows_another(time: TimeColumn) -> bool:
+        return any(varies(other) and time.is_collection(other.seconds) for other in times)
 
-    def doubts(time: TimeColumn) -> tuple[bool, ...]:
-        unreadable = 2 * len(time.known) <= len(time.column.filled)
-        posting = names.POSTING.search(time.words) or time.words == "time"
-        return unreadable, collected(time), not time.agrees(by_id), of_account(time), not posting
+    def doubts(time: TimeColumn) -> TimeDoubts:
+        return TimeDoubts(
+            unreadable=2 * len(time.known) <= len(time.column.filled),
+            named_as_collected=bool(names.COLLECTING.search(time.words)),
+            unlike_id=not time.agrees(by_id),
+            collected=follows_another(time),
+            of_account=posts > authors and not varies(time) and time.step != _DAY,
+            vague=not names.POSTING.search(time.words),
+        )
 
     readable = (time for time in times if len(time.known) or not time.rank.unusual)
     ranking = sorted(((doubts(time), time) for time in readable), key=lambda pair: (pair[0], pair[1].rank))
     if not ranking:
         return None
     (least, best), *others = ranking
-    if least[1] or (best.is_collection(by_id) and not best.agrees(by_id) and _is_from_x(tweet_id)):
+    unlike_id = least.unlike_id and _is_from_x(tweet_id) and best.is_collection(by_id)
+    if least.named_as_collected or unlike_id:
         return in_id if _is_from_x(tweet_id) and not np.isnan(by_id).all() else None
     for doubt, other in others:
-        tied = (doubt, other.rank[:2]) == (least, best.rank[:2]) and best.words != "time"
-        if tied and not least[0] and not other.agrees(best.seconds):
+        tied = (doubt, other.rank[:2]) == (least, best.rank[:2]) and not least.unreadable
+        if tied and not other.agrees(best.seconds):
             raise Ambiguous("time", best.column.name, other.column.name)
-    alike = [other for doubt, other in others if not any(doubt[:2]) and other.restates(best)]
+    alike = [
+        other for doubt, other in others if not (any(doubt[:2]) or doubt.collected) and other.restates(best)
+    ]
     return max([best, *alike], key=lambda time: time.exactness).column
 
 
@@ -101,7 +121,7 @@ def _is_from_x(column: Column | None) -> bool:
 
 def _candidates(columns: Mapping[str, Column], text: str) -> list[tuple[Column, names.Rank]]:
     ranks = names.ranked("time", columns, text)
-    for name in columns.keys() - ranks.keys() - {text} if not ranks else ():
+    for name in [name for name in columns if name != text and not ranks]:
         words = names.words_of(name)
         if not (names.AUTHOR.search(words) or names.OTHER.search(words)):
             ranks |= {name: names.Rank(True, 0, 0)} if columns[name].share(_DATE_AND_CLOCK) > 0.9 else {}

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
 from typing import Any
@@ -24,7 +25,7 @@ from mumd.settings.inputs import InputSettings
 
 _PROBES = 8  # records of a block that must agree before the whole is read as one table
 _OUTLINE = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw])
-_TEXT_KEYS = {"text", "full_text", "body"}  # a record with one of these is a post, whatever it holds
+_OWN_STRING = re.compile(rb'"(?!\{\\")')  # and not one that holds JSON
 _Groups = defaultdict[names.Guess, list[tuple[int, Row]]]
 
 
@@ -145,8 +146,7 @@ class JsonReader:
             if not (self._fields and any(isinstance(item, Post) for item in items)):
                 self._last = None if self._fields or known.name == WRAPPER else known
                 return items
-            return self._finder.row(load(record)) if len(items) == 1 else self._finder.rows(load(record))
-        if outline.keys().isdisjoint(_TEXT_KEYS) and (items := self._known_inside(outline, 0)):
+        elif not self._is_post(outline) and (items := self._known_inside(outline, 0)):
             return items
         value = load(record)
         if split := rows_of_columns(value):
@@ -156,6 +156,11 @@ class JsonReader:
             return rows[0]
         return rows or [Notice("empty_page")]
 
+    def _is_post(self, outline: dict[str, msgspec.Raw]) -> bool:
+        """It has a text of its own, so the records inside it are only its context."""
+        strings = (key for key, raw in outline.items() if _OWN_STRING.match(raw))
+        return self._finder.row(dict.fromkeys(strings)).is_post
+
     def _as_known(
         self, record: bytes, keys: Set[str], among: list[JsonFormat]
     ) -> tuple[JsonFormat, list[Item]] | None:
@@ -163,7 +168,7 @@ class JsonReader:
             if known.keys <= keys:
                 with contextlib.suppress(msgspec.ValidationError, OtherFormat):
                     items = list(known.read(known.decode(record)))
-                    if known.name != WRAPPER and not self._fields:
+                    if known.name != WRAPPER and not (self._fields and Post in map(type, items)):
                         self.formats[known.name] = None
                     return known, items
         return None

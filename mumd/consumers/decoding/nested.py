@@ -23,6 +23,12 @@ class Row(NamedTuple):
         """2 with a name for the text and one for the author, 1 with only the first, else 0."""
         return bool(self.guess.text) * (1 + bool(self.guess.user))
 
+    @property
+    def is_post(self) -> bool:
+        """A page's title, or its "message": "ok", does not make it one."""
+        text = self.guess.text
+        return not names.is_unusual("text", text) and (text != "message" or bool(self.guess.user))
+
 
 class RowFinder:
     def __init__(self, fields: dict[str, str]) -> None:
@@ -40,9 +46,7 @@ class RowFinder:
             raise BadRecord(*TOO_DEEP)
         lists = list(_lists(value, ()))
         own = self.row({} if lists and not lists[0][0] else value, context)
-        # A page's title, or its "message": "ok", does not make it a post.
-        doubtful = own.likeness < 2 or not _has_usual_text(own)
-        if not (lists and doubtful):
+        if not lists or (own.is_post and own.guess.user):
             return [own]
         found = [
             [row for one in members for row in self.rows(one, outer, depth + 1)]
@@ -51,7 +55,7 @@ class RowFinder:
         likeness = [max((row.likeness for row in rows), default=0) for rows in found]
         if best := max(likeness):
             inner = [row for rows, each in zip(found, likeness, strict=True) if each == best for row in rows]
-            usual = any(map(_has_usual_text, inner))
+            usual = not own.is_post and any(row.is_post for row in inner)
             return inner if best > own.likeness or (best == own.likeness and usual) else [own]
         has_prose = any(len(str(leaf).split()) >= _PROSE_WORDS for leaf in own.values.values())
         return (
@@ -66,10 +70,6 @@ def as_wrapper(row: Row, key: str) -> dict[Path, Any]:
     outer = {path: leaf for path, leaf in row.values.items() if path[0] == "wrapper"}
     own = {("wrapper", *path): leaf for path, leaf in row.values.items() if path not in outer}
     return outer | dict(itertools.islice(own.items(), _INHERITED)) | {("wrapper", "key"): key}
-
-
-def _has_usual_text(row: Row) -> bool:
-    return not names.is_unusual("text", row.guess.text) and row.guess.text != "message"
 
 
 def _is_keyed(value: dict[str, Any]) -> bool:

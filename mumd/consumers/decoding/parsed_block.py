@@ -81,7 +81,7 @@ class ParsedBlock:
         for fault, indices in failed.items():
             parsed.faults += [(index, BadRecord(*fault)) for index in indices]
         self.has_languages = rows["lang"].null_count() < len(rows)
-        rows = rows.with_columns(occurrence=occurrences(rows) if occurrences else pl.lit(None, pl.Int64))
+        rows = rows.with_columns(rows["occurrence"].fill_null(occurrences(rows))) if occurrences else rows
         rows, skipped = _filtered(rows, _PRESENT | filters_of(settings))
         parsed.skipped.update(skipped)
         parsed.faults.sort(key=itemgetter(0))

@@ -14,7 +14,12 @@ from mumd.records import AccountChange, Deletion
 ROW_SCHEMA = pl.Schema(
     {
         **dict.fromkeys(Post.__struct_fields__, pl.String),
-        **dict.fromkeys(("retweet", "native", "numbered", "private"), pl.Boolean),
+        "retweet": pl.Boolean,
+        "native": pl.Boolean,
+        # Only tables have these.
+        "numbered": pl.Boolean,  # the id may be no more than the row's number
+        "private": pl.Boolean,
+        "occurrence": pl.Int64,
     }
 )
 
@@ -58,6 +63,8 @@ class ParsedRecords:
             return self.tables[0]
         columns = [
             pl.Series(name, list(map(attrgetter(name), self._posts)), kind)
+            if name in Post.__struct_fields__
+            else pl.Series(name, dtype=kind).clear(len(self._posts))
             for name, kind in ROW_SCHEMA.items()
         ]
         singles = indexed(pl.DataFrame(columns), self._post_records)

@@ -22,6 +22,7 @@ _DOCUMENT = re.compile(rb"\s*(?:\[\s*(?:[\[\]{]|\Z)|\{\s*\n)")
 _RUN_TOGETHER = re.compile(rb'\}\s*,?\s*(?:\{\s*"|\Z)')
 _OBJECT_LINE = re.compile(rb'^[ \t]*\{\s*".*\}[ \t\r]*$', re.MULTILINE)
 _SCRIPT = re.compile(rb"\s*(?:(?:var|let|const) )?[\w.$]+\s*=\s*[\[{]")  # JSON, as a script's variable
+_PRIVATE = re.compile(rb"\s*window\.YTD\.(?!(?:community_)?tweets?\.)")
 _EVENTS = re.compile(rb"(?:\s*(?::|id:|retry:)[^\n]*\n)*\s*(?:event: ?\S+\s+data:|data: ?\{)")
 _TABLES = ("csv", "tsv")
 
@@ -36,6 +37,10 @@ def recognise(
     if settings.format not in _TABLES:
         if _EVENTS.match(head):
             return chunks, Splitter(find_events), JsonReader(settings)
+        if _PRIVATE.match(head):
+            raise NoPosts(
+                "is a part of a personal archive that holds no public posts; give the whole archive"
+            )
         if _SCRIPT.match(head):
             return chunks, Splitter(find_objects), JsonReader(settings)
         if head.lstrip().startswith((b"{", b"[")):

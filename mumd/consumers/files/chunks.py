@@ -133,7 +133,7 @@ def _gathered(stream: IO[bytes], room: int) -> Iterator[tuple[bytes, bool]]:
                 parts, room, wait = [], _room_after(data), PIPE_WAIT_S
     except DAMAGE as error:
         yield b"".join(parts), False
-        cause = "cut short" if isinstance(error, EOFError) else f"damaged ({error})"
+        cause = "cut short" if isinstance(error, EOFError | tarfile.ReadError) else f"damaged ({error})"
         raise BadInput(f"is {cause}, so only what lies before that point was read") from None
     yield b"".join(parts), False
 

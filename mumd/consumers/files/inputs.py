@@ -21,6 +21,7 @@ from mumd.consumers.files.chunks import (
     DAMAGE,
     Chunk,
     as_text,
+    check_expansion,
     decompressed,
     line_chunks,
     magic_of,
@@ -135,7 +136,9 @@ class InputOpener(contextlib.ExitStack):
         if not (isinstance(stream, io.BufferedReader) and opening.startswith(magic_of(stream))):
             copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115 (the stack closes it)
             try:
-                copy.writelines(chunk.data for chunk in decompressed(stream, 0))
+                for chunk in decompressed(stream, 0):
+                    copy.write(chunk.data)
+                    check_expansion(copy.tell(), file.size or stream.tell())
             except BadInput as error:
                 faults.append(_refused(file, error))
             stream = copy

@@ -85,7 +85,7 @@ def _check_range(opening: bytes, size: int) -> None:
 def sheet_chunks(workbook: CalamineWorkbook, name: str) -> Iterator[Chunk]:
     """As CSV, so that the header is found as in any other table."""
     try:
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     except CalamineError as error:
         raise BadInput(f"is damaged ({error})") from None
     rows, done = sheet.iter_rows() if sheet.height else iter(()), 0

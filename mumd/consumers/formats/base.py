@@ -24,8 +24,6 @@ class Post(msgspec.Struct, gc=False, array_like=True):
     original: str | None = None  # these three as in OPTIONAL_SCHEMA
     edits: str | None = None
     native: bool = True
-    numbered: bool = False  # its id may be no more than its row's number
-    private: bool = False
 
 
 class Notice(NamedTuple):

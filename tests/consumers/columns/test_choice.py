@@ -1,5 +1,7 @@
 """The same made-up posts under many tools' names. A template says what each column or field holds."""
 
+# ruff: noqa: E501 (a template reads best on one line)
+
 import csv
 import io
 import json
@@ -83,6 +85,11 @@ TABLES = {
     "kaggle": (HANDLE, "user_name={handle}|user_description={bio}|user_created={joined}|user_followers={n}|"
                "date={utc}|text={text}|source=Twitter for a phone of some kind"),
     "account's date": (HANDLE, "screen_name={handle}|created_at={joined}|date={utc}|text={text}"),
+    "stream with accounts' dates": (UID, "userid={uid}|usercreatedts={joined}|tweetcreatedts={utc}|"
+                                    "extractedts={now}|text={text}|original_tweet_userid=7"),
+    "record key as did": (UID, "did={key}|user_did={uid}|user_handle={handle}|text={text}|timestamp={epoch}"),
+    "cut and whole": (HANDLE, "user={handle}|text={cut}|tweet_full={text}|date={iso}|tagged_user={key}"),
+    "name over the post": (HANDLE, "name={name}|handle={handle}|text={name} 2h|caption={text}|date={iso}"),
     "twitteR": (HANDLE, "={n}|text={text}|replyToSN=bo|created={utc}|id={id}|replyToUID=7|screenName={handle}"),
     "tcat": (UID, "id={id}|time={epoch}|created_at={utc}|from_user_name={handle}|text={text}|to_user_name=bo|"
              "from_user_id={uid}|from_user_realname={name}|from_user_created_at={joined}"),

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from mumd.errors import MumdError
+from mumd.records import AccountChange, Deletion
 from tests.consumers import samples
 from tests.consumers.reading import CheckpointWriter, lines, messages, read, write
 from tests.consumers.samples import CTIME, DID, POST, POSTS, RETWEETS, TIME, V1, toot
@@ -15,9 +16,15 @@ def test_each_format_gives_the_whole_post_with_its_language_and_place(name):
     assert read([POSTS[name]], lang=["es"], place=["bogota"], retweets="skip").posts == [POST]
 
 
+@pytest.mark.parametrize("name", [name for name in POSTS if name.endswith(("edited", "2026"))])
+def test_an_edit_also_has_its_own_id(name):
+    assert read([POSTS[name]]).column("edits") == ["7"]
+
+
 @pytest.mark.parametrize("name", RETWEETS)
 def test_a_retweet_scores_the_original_for_the_retweeter_unless_skipped(name):
-    assert read([RETWEETS[name]]).posts == [POST]
+    got = read([RETWEETS[name]])
+    assert (got.posts, got.column("original")) == ([POST], [None if name == "plain" else "6"])
     assert read([RETWEETS[name], V1], retweets="skip").skipped == {"retweet": 1}
 
 
@@ -62,7 +69,7 @@ def test_the_json_that_pandas_writes_is_read():
 def test_notices_are_counted_by_kind_and_deletions_are_passed_on():
     got = read(
         [
-            {"delete": {"status": {"id": 1.1e18, "id_str": "11"}}},
+            {"delete": {"status": {"id": 1.1e18, "id_str": "11", "user_id": 2}}},
             {"delete": {"favorite": {"tweet_id": 12}}},
             {"limit": {"track": 3}},
             {"scrub_geo": {"user_id": 1}},
@@ -78,7 +85,9 @@ def test_notices_are_counted_by_kind_and_deletions_are_passed_on():
         ]
     )
     assert (got.posts, got.rejects) == ([], [])
-    assert (got.deleted_posts, got.deleted_users) == (["11", "14", "15", "16"], ["13", DID])
+    deletions = [Deletion("11", "2"), Deletion("14"), Deletion("15", "1"), Deletion("16")]
+    assert [change for change in got.changes if isinstance(change, Deletion)] == deletions
+    assert [change.user for change in got.changes if change[1:2] == ("deleted",)] == ["13", DID]
     singles = ["delete_other", "limit", "scrub_geo", "error", "empty_page", "unavailable", "account"]
     assert got.notices == {"delete": 4, "user_delete": 2} | dict.fromkeys(singles, 1)
 
@@ -89,7 +98,7 @@ def test_jetstream_posts_have_the_servers_time_and_the_id_that_their_deletion_na
     got = read([event(1), like, event(1, operation="delete", record=None)], lang=["en"])
     uri = f"at://{DID}/app.bsky.feed.post/k1"
     assert got.posts == [{"id": uri, "user": DID, "handle": None, "time": TIME, "text": "sky 1"}]
-    assert (got.deleted_posts, got.notices) == ([uri], {"like": 1, "delete": 1})
+    assert ([change.post for change in got.changes], got.notices) == ([uri], {"like": 1, "delete": 1})
 
 
 def test_mastodon_html_becomes_text_and_only_public_posts_count():
@@ -105,9 +114,69 @@ def test_namesakes_on_two_mastodon_servers_are_two_users():
     assert read([toot("a"), other]).column("user") == ["ana@one.example", "ana@two.example"]
 
 
+def test_one_person_has_one_id_at_home_abroad_and_in_an_outbox():
+    url, public = "https://web.one.example/@ana", ["https://www.w3.org/ns/activitystreams#Public"]
+    note = {"id": "n", "summary": "floods", "content": "<p>c</p>"}
+    activity = {"type": "Create", "actor": "https://web.one.example/users/ana", "cc": public, "object": note}
+    seen = [toot("a", account={"acct": acct, "url": url}) for acct in ("ana", "ana@one.example")]
+    got = read([*seen, {"orderedItems": [activity, activity | {"cc": []}]}])
+    assert (got.column("user"), got.skipped) == (["ana@web.one.example"] * 3, {"not_public": 1})
+    assert got.texts[-1] == "floods c"
+
+
+def test_a_content_warning_is_the_authors_words_and_a_quotation_is_not():
+    html = '<p class="quote-inline">RE: link</p><blockquote><p>theirs</p></blockquote><p>mine</p>'
+    assert read([toot(html, spoiler_text="politics")]).texts == ["politics mine"]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_capture_of_server_sent_events_is_read_as_it_grows(end):
+    events = [
+        ("update", toot("one")),
+        ("delete", 12),
+        ("notification", {"status": toot("dm")}),
+        ("update", toot("two")),
+    ]
+    content = ":)\n\n" + "".join(
+        f"event: {kind}\ndata: {json.dumps(data)}\n\n:thump\n" for kind, data in events
+    )
+    writer, content = CheckpointWriter(), content.replace("\n", end)
+    first, second = writer.read(write(content[:-40])), writer.read(write(content))
+    assert (first.texts, second.texts, first.notices) == (["one"], ["two"], {"delete": 1, "other": 1})
+    assert ([reason for reason, _ in first.rejects], second.rejects) == (["cut_short"], [])
+
+
+def test_a_bluesky_feed_credits_a_repost_to_who_shared_it_and_leaves_out_what_is_answered():
+    def view(who, text, time=samples.ISO):
+        record = {"text": text, "createdAt": time}
+        uri = f"at://did:plc:{who}/app.bsky.feed.post/{text}"
+        return {"uri": uri, "author": {"did": f"did:plc:{who}"}, "record": record, "indexedAt": samples.ISO}
+
+    reply = {"post": view("a", "one", "2099-01-01T00:00:00Z"), "reply": {"parent": view("b", "theirs")}}
+    repost = {"post": view("b", "two"), "reason": {"by": {"did": "did:plc:a"}, "indexedAt": samples.ISO}}
+    listed = {"uri": "at://did:plc:a/app.bsky.feed.post/3", "value": view("a", "three")["record"]}
+    got = read([{"feed": [reply, repost]}, {"records": [listed]}])
+    assert [(post["user"], post["time"]) for post in got.posts] == [("did:plc:a", TIME)] * 3
+    assert (got.texts, got.column("original")) == (["one", "two", "three"], [None, "did:plc:b", None])
+
+
+@pytest.mark.parametrize("lifted", [False, True])
+@pytest.mark.parametrize(
+    ("verb", "status"), [("delete", "deleted"), ("protect", "protected"), ("suspend", "suspended")]
+)
+def test_notices_about_accounts_keep_their_place_among_the_posts(verb, status, lifted):
+    kind = f"user_{'un' * lifted}{verb}"
+    v1 = {kind: {"id": 7, "timestamp_ms": str(samples.EPOCH_MS)}}
+    v2 = {"data": {kind: {"user": {"id": "7"}, "event_at": samples.ISO}}}
+    gnip = {"verb": kind, "object": {"id": "tag:search.twitter.com,2005:7"}, "timestampMs": samples.ISO}
+    got = read([v1, V1, v2, V1, gnip])
+    assert got.changes == [AccountChange("7", status, lifted, TIME.timestamp(), row) for row in range(3)]
+    assert got.notices == {kind: 3}
+
+
 def test_field_and_format_override_recognition():
     got = read([V1, {"delete": {"status": {"id": 1}}}], field=["user=user.screen_name"])
-    assert (got.posts, got.deleted_posts) == ([POST | {"user": "ana", "handle": None}], ["1"])
+    assert (got.posts, got.changes) == ([POST | {"user": "ana", "handle": None}], [Deletion("1")])
     with pytest.raises(MumdError, match="is not mastodon"):
         read([V1], format="mastodon")
     with pytest.raises(MumdError, match="one of bluesky, csv, gnip"):
