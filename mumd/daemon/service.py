@@ -17,7 +17,7 @@ from mumd.daemon.loop import Loop
 from mumd.errors import MumdError, Refused, Unavailable
 from mumd.state.functions.library import copy_catalogue
 from mumd.state.models.codebook import adopt_codebook
-from mumd.state.redis.connection import CannotPersist, OutOfMemory
+from mumd.state.redis.connection import CannotPersist, OutOfMemory, ReadOnly
 from mumd.state.redis.meta import Meta
 from mumd.state.redis.namespace import prepare
 
@@ -62,12 +62,13 @@ def _prepare(job: Job) -> None:
 
 
 def _give_up_if_hopeless(job: Job, fault: Refused | Unavailable, refusals: int, seconds: float) -> None:
-    """A replay waits for a server to come back, but not for one that is full or was never there."""
+    """A replay waits for a server to come back, but not for one that is full, or was the wrong one."""
     if isinstance(fault, Refused):
         if refusals >= _MOST_REFUSALS:
             raise fault
     elif (
         isinstance(fault, OutOfMemory | CannotPersist)
+        or (isinstance(fault, ReadOnly) and not job.metrics.commits)
         or not job.store.deployment.was_reached
         or seconds > _LONGEST_OUTAGE
     ):

@@ -70,6 +70,8 @@ class Shard:
         """The replies, once the commands that a cluster redirected have been sent to the right node."""
         deadline = None
         while is_redirected(replies) and time.monotonic() < (deadline or np.inf):
+            if not self.store.deployment.is_cluster:
+                raise MumdError(f"{self.name} is a node of a cluster: let our user run CLUSTER SLOTS.")
             if deadline:
                 time.sleep(0.02)
             deadline = deadline or time.monotonic() + SLOT_MOVE_SECONDS

@@ -15,7 +15,6 @@ Command = Sequence[Value]
 
 # A cluster's answers to a command that it did not run, because the slot has moved or is moving.
 REDIRECTIONS = (exceptions.AskError, exceptions.TryAgainError)
-_PASSING = {"BUSY", "CLUSTERDOWN", "EXECABORT", "MASTERDOWN", "NOREPLICAS", "READONLY"}
 
 
 class Redirected(Unavailable):
@@ -30,8 +29,16 @@ class CannotPersist(Unavailable):
     """The server refuses writes, because it cannot write its own files."""
 
 
+class ReadOnly(Unavailable):
+    """The server is a replica: by mistake, or until a failover ends."""
+
+
 class Forbidden(MumdError):
     """The server lacks a command, or does not let our user run it."""
+
+
+_KINDS: dict[str, type[MumdError]] = {"MISCONF": CannotPersist, "READONLY": ReadOnly}
+_KINDS |= dict.fromkeys(("BUSY", "CLUSTERDOWN", "EXECABORT", "MASTERDOWN", "NOREPLICAS"), Unavailable)
 
 
 @contextmanager
@@ -57,9 +64,10 @@ def _translated(error: Exception, server: str) -> MumdError:
         return Unavailable(f"Cannot reach the cluster of {server}: {cause}")
     if isinstance(error, exceptions.ConnectionError | exceptions.TimeoutError):
         return Unavailable(f"Cannot reach {server}: {cause}")
-    if (code := getattr(error, "status_code", None)) in _PASSING or code == "MISCONF":
-        return (CannotPersist if code == "MISCONF" else Unavailable)(f"{name} refused: {cause}")
-    return (Forbidden if cause.startswith("unknown ") else MumdError)(f"{name} refused: {cause}")
+    kind = _KINDS.get(
+        getattr(error, "status_code", ""), Forbidden if cause.startswith("unknown ") else MumdError
+    )
+    return kind(f"{name} refused: {cause}")
 
 
 class Connection:

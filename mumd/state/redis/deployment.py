@@ -29,6 +29,7 @@ class Deployment:
     def __init__(self, name: str, pool: redis.ConnectionPool) -> None:
         self.name, self._pool = name, pool
         self.was_reached = False
+        pool.make_connection()  # refuses an option that redis-py does not know
 
     @property
     def is_cluster(self) -> bool:
@@ -196,8 +197,8 @@ class UrlDeployment(Deployment):
 def deployment_at(url: str) -> Deployment:
     try:
         return (SentinelDeployment if "+sentinel" in url.partition(":")[0] else UrlDeployment)(url)
-    except ValueError:
-        raise MumdError("Bad setting --redis: it is not a valid URL.") from None
+    except (ValueError, TypeError, redis.RedisError):
+        raise MumdError("Bad setting --redis: it is not a valid URL, or has an unknown option.") from None
 
 
 def _options(given: dict[str, Any]) -> dict[str, Any]:
