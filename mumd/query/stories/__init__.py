@@ -1,0 +1,1 @@
+"""Questions about stories, trends, the timeline and example posts."""
