@@ -1,7 +1,7 @@
 """Chooses each group's label: the few terms that, taken as a search, best retrieve its posts.
 
-It is a greedy search for the highest F-measure. Terms are taken to occur independently, except for two
-words that are known to form a phrase.
+It is a greedy search for the highest F-measure. A term is worth only the posts that earlier terms leave
+out, which are estimated from counts of pairs.
 """
 
 from collections.abc import Sequence
@@ -25,29 +25,32 @@ class Label:
     samples: float  # the posts that it was chosen from
 
 
-def choose_labels(counts: TermCounts, spellings: Sequence[str]) -> dict[int, Label]:
-    """A label for each group that has a term to show. `spellings` is by word number."""
+def choose_labels(
+    counts: TermCounts, spellings: Sequence[str], pairs: TermCounts | None = None
+) -> dict[int, Label]:
+    """A label for each group that has a term to show. `spellings` is by word number.
+
+    `pairs` counts the posts that have two words anywhere. Without it, only phrases show an overlap.
+    """
     if not len(counts):
         return {}
-    search = _Search(counts, spellings)
+    search = _Search(counts, spellings, pairs or TermCounts.empty())
     picks, has_subject = np.full((search.groups, _P.parts), -1), np.zeros(search.groups, np.bool_)
-    everyone = np.ones(len(counts), np.bool_)
     # One author's own terms count only where they have most of the posts, and shared terms do not fit those.
-    for among, fair in ((everyone, True), (search.is_personal, False)):
-        is_apt = among & search.is_distinctive & ~has_subject[search.group]
-        found = search.run(is_apt, fair)
-        is_new = search.names_a_subject(found)
+    for fair in (True, False):
+        allowed = search.is_distinctive & (fair | search.is_personal) & ~has_subject[search.group]
+        found, is_new = search.run(allowed, fair)
         picks[is_new], has_subject[is_new] = found[is_new], True
     for fair in (True, False):  # chatter is labelled by whatever it has
         is_new = picks[:, 0] < 0
-        picks[is_new] = search.run(is_new[search.group], fair, least_support=1e-9)[is_new]
+        picks[is_new] = search.run(is_new[search.group], fair, least_support=1e-9)[0][is_new]
     return search.labels(picks, has_subject)
 
 
 class _Search:
     """Each array has an entry for each row of the counts, which are sorted by group."""
 
-    def __init__(self, counts: TermCounts, spellings: Sequence[str]) -> None:
+    def __init__(self, counts: TermCounts, spellings: Sequence[str], pairs: TermCounts) -> None:
         order, ranks = counts.ranking()
         self._counts = counts = counts[order]
         self._starts, self.group = np.flatnonzero(ranks == 0), np.cumsum(ranks == 0) - 1
@@ -79,47 +82,53 @@ class _Search:
         shares = np.append(self._shares * (0.1 + self._fair), np.inf)
         self._is_bound = shares[self._phrases] >= _P.phrase_share * shares[self._halves]
 
-    def run(self, allowed: Mask, fair: bool, least_support: float = _P.least_support) -> Ints:
-        """groups × parts: the chosen rows, or -1."""
-        group, shares = self.group, self._shares.copy()
-        trust = self._certain * (self._fair if fair else 1)
-        is_open = allowed & (shares * trust >= least_support)
-        is_open[self._halves[self._is_bound & is_open[self._phrases]]] = False
-        picks, (recall, strays) = np.full((self.groups, _P.parts), -1), np.zeros((2, self.groups))
-        for part in range(_P.parts if is_open.any() else 0):
-            recalls = recall[group] + shares * trust * (1 - recall[group])
-            measures = recalls / (_P.recall_weight + recalls + strays[group] + self._strays) * is_open
-            best = np.maximum.reduceat(measures, self._starts)
-            is_better = best > _P.least_gain * recall / (_P.recall_weight + recall + strays)
-            winners = np.flatnonzero((measures == best[group]) & is_better[group])[::-1]
-            picks[group[winners], part] = winners
-            taken = np.flatnonzero(is_better)
-            rows = picks[taken, part]
-            recall[taken] = recalls[rows]
-            strays[taken] += self._strays[rows]
-            shares_a_stem = (self._stems[:, None] == self._stems[:, picks[group, part]]).any((0, 1))
-            is_open &= is_better[group] & ~shares_a_stem
-            self._discount_partners(shares, rows)
-        return picks
-
-    def names_a_subject(self, picks: Ints) -> Mask:
-        """By group: whether these terms fit its posts, and not mainly through general words."""
-        shares, strays, is_specific = (
-            np.append(c, 0)[picks] for c in (self._shares, self._strays, self.is_specific)
+        # For overlaps, a phrase is represented by its rarer word.
+        posts = np.append(counts.posts, np.inf)
+        rarer, self._heads, self._head_posts = (
+            posts[self._halves].argmin(0),
+            words[0].copy(),
+            posts[:-1].copy(),
         )
-        coverage = 1 - np.prod(1 - shares, 1)
-        f1 = 2 * coverage / (1 + coverage + strays.sum(1))
-        is_apt = (coverage >= _P.least_coverage) | (f1 >= _P.least_f1)
-        subject: Mask = is_apt & ((shares * is_specific).sum(1) >= _P.least_specific * shares.sum(1))
-        return subject
+        self._heads[self._phrases] = words[rarer, self._phrases]
+        self._head_posts[self._phrases] = posts[self._halves].min(0)
+        phrases, pairs = counts[self._phrases].unordered(), pairs.unordered()
+        self._pairs = TermCounts.join([pairs, phrases[pairs.find(phrases.terms, phrases.groups) < 0]])
 
-    def _discount_partners(self, shares: Floats, chosen: Ints) -> None:
-        """A term adds nothing in the posts where it stands beside a chosen word."""
-        is_chosen = np.zeros(len(shares) + 1, np.bool_)
-        is_chosen[chosen] = True
-        for word, partner in (self._halves, self._halves[::-1]):
-            hit = np.flatnonzero(is_chosen[word] & (partner >= 0))
-            shares[partner[hit]] = np.maximum(shares[partner[hit]] - self._shares[self._phrases[hit]], 0)
+    def run(self, allowed: Mask, fair: bool, least_support: float = _P.least_support) -> tuple[Ints, Mask]:
+        """groups × parts: the chosen rows, or -1; and by group, whether they name a subject."""
+        trust = self._certain * (self._fair if fair else 1)
+        is_open = allowed & (self._shares * trust >= least_support)
+        is_open[self._halves[self._is_bound & is_open[self._phrases]]] = False
+        rows, fresh = np.flatnonzero(is_open), self._shares.copy()  # the posts that only this term would add
+        picks = np.full((self.groups, _P.parts), -1)
+        recall, strays, coverage, specific = np.zeros((4, self.groups))
+        for part in range(_P.parts):
+            group = self.group[rows]
+            recalls = recall[group] + fresh[rows] * trust[rows]
+            measures = recalls / (_P.recall_weight + recalls + strays[group] + self._strays[rows])
+            best = _P.least_gain * recall / (_P.recall_weight + recall + strays)
+            np.maximum.at(best, group, measures)
+            winners = rows[measures == best[group]][::-1]
+            picks[self.group[winners], part] = winners
+            taken = np.flatnonzero(picks[:, part] >= 0)
+            chosen = picks[taken, part]
+            recall[taken] += fresh[chosen] * trust[chosen]
+            strays[taken] += self._strays[chosen]
+            coverage[taken] += fresh[chosen]
+            specific[taken] += fresh[chosen] * self.is_specific[chosen]
+            chosen = picks[group, part]
+            goes_on = (chosen >= 0) & ~(self._stems[:, None, rows] == self._stems[:, chosen]).any((0, 1))
+            rows = rows[goes_on]
+            fresh[rows] *= 1 - self._overlaps(rows, chosen[goes_on])
+        is_apt = (coverage >= _P.least_coverage) | (2 * coverage / (1 + coverage + strays) >= _P.least_f1)
+        return picks, is_apt & (specific >= _P.least_specific * coverage)
+
+    def _overlaps(self, rows: Ints, others: Ints) -> Floats:
+        """The share of each term's posts that also have the other term."""
+        pairs = term_of(*np.sort([self._heads[rows], self._heads[others]], 0))
+        together = np.append(self._pairs.posts, 0)[self._pairs.find(pairs, self._counts.groups[rows])]
+        shares = together / self._head_posts[rows] * self._counts.posts[others] / self._head_posts[others]
+        return np.clip(shares, _P.least_overlap * self._shares[others], 1)
 
     def labels(self, picks: Ints, has_subject: Mask) -> dict[int, Label]:
         is_word, shown = self._words[0] == self._words[1], {}

@@ -90,6 +90,10 @@ class TermCounts:
     def regrouped(self, groups: Ints) -> "TermCounts":
         return replace(self, groups=groups)
 
+    def unordered(self) -> "TermCounts":
+        """With the lower word number first in each term. Numbers change when counts are loaded."""
+        return replace(self, terms=term_of(*np.sort(words_of(self.terms), 0)))
+
     def scaled(self, factors: Floats) -> "TermCounts":
         names = ("posts", "samples", "overall", "lead")
         return replace(self, **{name: getattr(self, name) * factors.astype(np.float32) for name in names})

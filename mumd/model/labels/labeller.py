@@ -1,6 +1,6 @@
 """Labels the topics from a sample of all the posts that are credited to them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,7 +18,7 @@ from mumd.model.sampling.recent_counts import RecentCounts
 from mumd.model.text.lexicon import Lexicon, Posts
 from mumd.model.views import Topic
 
-_LATEST_PARTS = "labels_lifetime", "labels_recent", PERIOD_PARTS[1]
+_LATEST_PARTS = "labels_lifetime", "labels_recent", "labels_pairs", PERIOD_PARTS[1]
 LABEL_PARTS = *_LATEST_PARTS, PERIOD_PARTS[0]
 _CONTRAST_POSTS = 500  # of other topics, against which a new topic's first label is chosen
 
@@ -33,8 +33,15 @@ def label_clusters(posts: Posts, clusters: Ints, lexicon: Lexicon) -> dict[int, 
 class _Tables:
     lifetime: TermCounts
     recent: TermCounts
+    pairs: TermCounts
     latest_periods: TermCounts
     newest: float  # about the time of the newest posts so far
+
+    def mapped(self, change: Callable[[TermCounts], TermCounts]) -> "_Tables":
+        """With the tables by topic changed."""
+        return replace(
+            self, lifetime=change(self.lifetime), recent=change(self.recent), pairs=change(self.pairs)
+        )
 
     def plus(self, sample: Sample, sizes: Floats, lexicon: Lexicon) -> "_Tables":
         window = Window(sample, sizes, lexicon)
@@ -48,8 +55,9 @@ class _Tables:
         order, ranks = lifetime.ranking()
         # A term that is common now stays, or it could never catch up with those of a long past.
         kept = np.union1d(order[ranks <= _P.lifetime_terms], lifetime.find(recent.terms, recent.groups))
+        pairs = TermCounts.join([self.pairs.unordered(), window.pairs()]).summed().best(_P.pairs)
         periods = TermCounts.join([self.latest_periods, window.periods()])
-        return _Tables(lifetime[kept[kept >= 0]], recent, periods, newest)
+        return _Tables(lifetime[kept[kept >= 0]], recent, pairs, periods, newest)
 
 
 def _added(counts: TermCounts, window: Window, topics: int) -> TermCounts:
@@ -81,8 +89,8 @@ class Labeller:
     @cached_property
     def _tables(self) -> _Tables:
         parts = [self._parts.pop(name, None) for name in _LATEST_PARTS]
-        lifetime, recent, periods = (TermCounts.load(part, self._lexicon.number) for part in parts)
-        return _Tables(lifetime, recent, periods, parts[0].facts["newest"] if parts[0] else 0.0)
+        lifetime, recent, pairs, periods = (TermCounts.load(part, self._lexicon.number) for part in parts)
+        return _Tables(lifetime, recent, pairs, periods, parts[0].facts["newest"] if parts[0] else 0.0)
 
     @cached_property
     def _periods(self) -> TermCounts:
@@ -138,8 +146,8 @@ class Labeller:
                 int
             )
             lifetime, recent = (
-                choose_labels(table[np.isin(table.groups, changed)], self._lexicon.words)
-                for table in (tables.lifetime, tables.recent)
+                choose_labels(table[np.isin(table.groups, changed)], self._lexicon.words, pairs)
+                for table, pairs in ((tables.lifetime, tables.pairs), (tables.recent, None))
             )
             self._changed = []
         elif self._window and (new := [topic.id for topic in registry if not topic.words]):
@@ -149,7 +157,16 @@ class Labeller:
             labels = label_clusters(sample.posts, sample.topics, self._lexicon) if is_new.any() else {}
             lifetime = {topic: labels[topic] for topic in new if topic in labels}
         sizes = dict(enumerate(np.rint(self._sizes).astype(int).tolist()))
-        return [_relabelled(t, lifetime.get(t.id), recent.get(t.id), sizes.get(t.id, 0)) for t in registry]
+        topics = {
+            t.id: _relabelled(t, lifetime.get(t.id), recent.get(t.id), sizes.get(t.id, 0)) for t in registry
+        }
+        for (
+            topic
+        ) in topics.values():  # until it has posts, the half of a split is known by its parent's latest
+            if not topic.words and topic.parent is not None:
+                parent = topics[topic.parent]
+                topics[topic.id] = msgspec.structs.replace(topic, label=parent.recent_label or parent.label)
+        return list(topics.values())
 
     def _merge(self, registry: list[Topic]) -> None:
         """Gives a merged topic's counts to its survivor."""
@@ -162,9 +179,7 @@ class Labeller:
         if np.array_equal(sizes, self._sizes):
             return
         # Two topics that had a term at the same time have each counted all of its posts in `overall`.
-        tables = self._tables.lifetime, self._tables.recent
-        lifetime, recent = (table.regrouped(survivors[table.groups]).summed(np.maximum) for table in tables)
-        self._tables = replace(self._tables, lifetime=lifetime, recent=recent)
+        self._tables = self._tables.mapped(lambda t: t.regrouped(survivors[t.groups]).summed(np.maximum))
         self._window = [replace(part, topics=survivors[part.topics]) for part in self._window]
         self._changed.append(survivors[survivors != np.arange(len(survivors))])
         self._sizes, self._with_window = sizes, None
@@ -172,13 +187,13 @@ class Labeller:
 
     def _shrink(self, dormant: set[int]) -> None:
         """Dormant topics add up over the years, so each keeps few terms."""
-        if new := list(dormant - self._dormant):
-            lifetime, recent = (
-                table[order[(ranks <= _P.dormant_terms) | ~np.isin(table.groups[order], new)]]
-                for table in (self._tables.lifetime, self._tables.recent)
-                for order, ranks in [table.ranking()]
-            )
-            self._tables, self._with_window = replace(self._tables, lifetime=lifetime, recent=recent), None
+
+        def shrunk(table: TermCounts) -> TermCounts:
+            order, ranks = table.ranking()
+            return table[order[(ranks <= _P.dormant_terms) | ~np.isin(table.groups[order], list(dormant))]]
+
+        if dormant - self._dormant:
+            self._tables, self._with_window = self._tables.mapped(shrunk), None
         self._dormant = dormant
 
     def save(self, everything: bool = True) -> dict[str, Part]:
@@ -202,7 +217,9 @@ class Labeller:
         if name == PERIOD_PARTS[0]:
             return self._periods.save(self._lexicon.words)
         tables = self._current()
-        table = (tables.lifetime, tables.recent, tables.latest_periods)[_LATEST_PARTS.index(name)]
+        table = (tables.lifetime, tables.recent, tables.pairs, tables.latest_periods)[
+            _LATEST_PARTS.index(name)
+        ]
         part = table.save(self._lexicon.words)
         return Part(part.arrays, part.facts | {"newest": tables.newest})
 

@@ -5,7 +5,7 @@ class LabelParameters:
     """One set for every stream. docs/labels.md describes the method."""
 
     # Sampling
-    full_posts = 100  # a topic's first posts are all counted; after them the rate falls as it grows,
+    full_posts = 128  # a topic's first posts are all counted; after them the rate falls as it grows,
     lowest_rate = 1 / 10  # down to this
     window_posts = 6_000  # sampled posts that are counted together; a term must recur among them
     most_terms_per_post = 128
@@ -14,8 +14,9 @@ class LabelParameters:
     lifetime_terms = 40
     recent_terms = 24
     dormant_terms = 12  # of each kind
-    period_terms = 12  # in each period,
-    period_candidates = 30  # out of its best so many in each window
+    period_terms = 12  # in each period
+    pairs = 60  # of words that share posts
+    window_terms = 30  # periods and pairs are counted for its best so many in each window
 
     # Recent labels
     recent_half_life = 400  # in the topic's own posts
@@ -30,7 +31,8 @@ class LabelParameters:
     # The choice of terms
     parts = 4
     words_shown = 10
-    recall_weight = 7.0  # beta squared in the F-measure: fitting the topic's posts matters most
+    recall_weight = 6.0  # beta squared in the F-measure: fitting the topic's posts matters most
+    least_overlap = 0.8  # two terms are taken to share at least this much of what chance would give
     least_gain = 1.015  # the factor by which a further part must raise the F-measure
     least_support = 0.02  # the share of the topic's posts that a part must occur in
     least_lift = 6.0, 3.0  # how much commoner than overall a general and a specific term must be there,
@@ -41,5 +43,5 @@ class LabelParameters:
 
     # Chatter
     least_coverage = 0.33  # the share of a topic's posts that its label must fit,
-    least_f1 = 0.28  # unless it is precise enough to reach this F1
+    least_f1 = 0.31  # unless it is precise enough to reach this F1
     least_specific = 0.3  # the part of the fit that must come from specific terms

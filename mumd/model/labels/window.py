@@ -1,12 +1,14 @@
 """Counts the terms of a sample of posts."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from mumd.arrays import Floats, Ints, Mask
 from mumd.model.jit import kernel
-from mumd.model.labels.counts import EVERY_POST, TermCounts, term_keys
+from mumd.model.labels.counts import EVERY_POST, TermCounts, term_keys, term_of, words_of
 from mumd.model.labels.parameters import LabelParameters as _P
 from mumd.model.labels.periods import cells_of
 from mumd.model.text.lexicon import Lexicon, Posts
@@ -79,16 +81,36 @@ class Window:
         cut = replace(cut, overall=cut.posts * (self.topics.overall / self.topics.posts)[rows[rows >= 0]])
         return TermCounts.join([self.topics[~is_cut[self.topics.groups]], cut])
 
+    @cached_property
+    def _best(self) -> tuple[TermCounts, Ints, Ints]:
+        """The terms that do best in their topic; the occurrences of those; and each occurrence's term."""
+        best, each = self.topics.best(_P.window_terms), self._each
+        rows = np.full(1 << self._bits, len(best), np.int32)
+        rows[self._slots(best.terms, best.groups)] = np.arange(len(best))
+        rows = rows[self._slots(each.terms, each.groups)]
+        kept = np.flatnonzero(np.append(best.terms, -1)[rows] == each.terms)
+        kept = kept[best.groups[rows[kept]] == each.groups[kept]]
+        return best, kept, rows[kept]
+
+    def pairs(self) -> TermCounts:
+        """The posts that have two of a topic's best words anywhere. The lower word number comes first."""
+        best, kept, rows = self._best
+        first, second = words_of(best.terms)
+        is_word = ((first >= 0) & (second < 0))[rows]
+        places = self._rows[kept[is_word]], rows[is_word]
+        table = sparse.csr_array(
+            (np.sqrt(self._each.posts[kept[is_word]]), places), (len(self._sample), len(best))
+        )
+        both = (table.T @ table).tocoo()
+        one, other, posts = (c[first[both.row] < first[both.col]] for c in (both.row, both.col, both.data))
+        terms, nothing = term_of(first[one], first[other]), np.zeros_like(posts)
+        return TermCounts(best.groups[one], terms, posts, nothing, posts, nothing, nothing.astype(np.uint16))
+
     def periods(self) -> TermCounts:
         """The counts by day, week and month, of the terms that do best in their topic."""
-        sample, each = self._sample, self._each
-        best = self.topics.best(_P.period_candidates)
-        pairs = np.full(1 << self._bits, len(best))
-        pairs[self._slots(best.terms, best.groups)] = np.arange(len(best))
-        pairs = pairs[self._slots(each.terms, each.groups)]
-        kept = np.flatnonzero(np.append(best.terms, -1)[pairs] == each.terms)
-        each, rows = each[kept], self._rows[kept]
-        each = replace(each, overall=each.posts * (best.overall / best.posts)[pairs[kept]])
+        sample, (best, kept, terms) = self._sample, self._best
+        each, rows = self._each[kept], self._rows[kept]
+        each = replace(each, overall=each.posts * (best.overall / best.posts)[terms])
         tables = []
         for level, least in enumerate(_P.least_period_samples):
             cells = cells_of(sample.posts.times, sample.topics, level)

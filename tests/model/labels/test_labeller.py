@@ -151,6 +151,21 @@ def test_words_that_belong_together_are_shown_as_a_phrase():
     )
 
 
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_label_spends_no_part_on_posts_that_it_already_fits(restarts):
+    stream, storm = Stream(), ["flood in river at levee of delta by night"]
+    posts = posts_on(9, storm * 7 + ["strike"] * 2 + ["blackout"], 3000)
+    label = stream.learn(posts, after_each=stream.restart if restarts else stream.topic).topic().label
+    assert label.split(", ")[1:] == ["strike", "blackout"]
+
+
+def test_the_half_of_a_split_bears_its_parents_label_until_it_has_posts():
+    stream = Stream().learn(posts_on(9, ["ant"], 100))
+    stream.registry[10] = Topic(10, "topic 10", [], parent=9)
+    assert stream.topic(10).label == "ant"
+    assert stream.learn(posts_on(10, ["bee"], 8)).topic(10).label.startswith("bee")
+
+
 def test_one_authors_template_stays_out_of_a_label():
     template = posts_on(9, ["day 5 of-2021 report"], 550, user="bot")
     topic = Stream().learn(posts_on(9, ["ant", "bee"], 450), template).topic()
