@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from mumd.consumers.columns import names
 from mumd.consumers.columns.sample import NEARLY_ALL, Column, distinct, mostly
@@ -10,6 +11,16 @@ from mumd.consumers.errors import Ambiguous
 _STATUS_URL = r"^(?:https?://[^/\s]+)?/(\w+)/status(?:es)?/(\d+)"
 _POST_KEY = re.compile(r"\S*/(?:status|statuses|posts?|video|app\.bsky\.feed\.post)/([^/?#\s]+)")
 _VAGUE = ("user", "author", "account")  # may hold an id, a handle or a display name
+
+
+class AuthorDoubts(NamedTuple):
+    """What speaks against a column, weightiest first."""
+
+    sparse: bool
+    searched_for: bool
+    unconfirmed: bool  # by an @ or by the post's link
+    display_name: bool
+    rank: names.Rank
 
 
 class Authors:
@@ -27,16 +38,21 @@ class Authors:
             handles = {column: rank for column, rank in handles.items() if not _is_venue(column)}
         if not (usual_only or any(column.filled and not column.is_display_name for column in handles)):
             handles |= dict.fromkeys(self._unnamed(), names.Rank(True, 0, 0))
-        # Where another column varies, one that does not is the account that was searched for.
-        varies = any(len(set(one.filled)) > 1 and not rank.unusual for one, rank in handles.items())
+        # Where another handle varies, one that does not is the account that was searched for.
+        varies = any(
+            len(set(one.filled)) > 1 and not (rank.unusual or one.is_display_name)
+            for one, rank in handles.items()
+        )
         self._doubts = {
-            column: (
-                2 * len(column.filled) <= len(text.filled),
-                column.is_display_name and not self._is_in_urls(column),
-                varies and len(set(column.filled)) == 1,
-                rank,
+            column: AuthorDoubts(
+                sparse=2 * len(column.filled) <= len(text.filled),
+                searched_for=varies and len(set(column.filled)) == 1 and not in_urls,
+                unconfirmed=not (in_urls or column.share("^@") > NEARLY_ALL),
+                display_name=column.is_display_name and not in_urls,
+                rank=rank,
             )
             for column, rank in handles.items()
+            for in_urls in [self._is_in_urls(column)]
         }
         self._handles = sorted(handles, key=self._doubts.__getitem__)
 
@@ -67,13 +83,8 @@ class Authors:
     def in_status_url(self, part: str) -> Column | None:
         """The "handle" or the "id" in each post's own link to X."""
         for url in self._urls:
-            links, _, pairs = distinct(url.values, self._text.values)
-            is_own = links >= NEARLY_ALL * pairs and len(url.filled) >= NEARLY_ALL * len(url.values)
-            if (
-                is_own
-                and url.share(_STATUS_URL) > NEARLY_ALL
-                and not (part == "handle" and url.share("/(i|web|twitter)/"))
-            ):
+            anonymous = part == "handle" and url.share("/(i|web|twitter)/")
+            if url.share(_STATUS_URL) > NEARLY_ALL and self._is_own(url) and not anonymous:
                 return url.derived(
                     url.expression.str.extract(_STATUS_URL, 1 + (part == "id")), f"the {part} in {url.name}"
                 )
@@ -106,7 +117,13 @@ class Authors:
                 for segment, url in zip(segments, urls.values, strict=True)
             )
             for urls in self._urls
+            if self._is_own(urls)
         )
+
+    def _is_own(self, urls: Column) -> bool:
+        """Each post has its own link, unlike a link to the post that it answers."""
+        links, _, pairs = distinct(urls.values, self._text.values)
+        return links >= NEARLY_ALL * pairs and len(urls.filled) >= 0.5 * len(urls.values)
 
     def _is_author_id(self, column: Column) -> bool:
         """An author's id is not the post's key, repeats where their handle does, and has few handles."""
@@ -114,7 +131,7 @@ class Authors:
             keys = zip(map(_POST_KEY.match, urls.values), column.values, strict=True)
             if mostly(bool(key and key[1] == own) for key, own in keys):
                 return False
-        handles = [one for one in self._handles[:1] if not any(self._doubts[one][:2])]
+        handles = [one for one in self._handles[:1] if one.filled and not self._doubts[one].display_name]
         if not column.filled or any(
             _count(handle, column) > 3 * _count(column, handle) for handle in handles
         ):

@@ -61,7 +61,7 @@ class Column:
     @functools.cached_property
     def words_a_row(self) -> float:
         """Outside links. In scripts without spaces, two characters count as a word."""
-        texts = [_LINK.sub("", value[:500]) for value in self.filled]
+        texts = [_LINK.sub("", value[:500]) for value in self.filled[:: len(self.filled) // 50 + 1]]
         words = [re.findall(r"[\u0e00-\u0eff\u3040-\u9fff]{2}|(?<!\S)[^\s\w]?[^\W\d_]{2}", t) for t in texts]
         return sum(map(len, words)) / max(len(texts), 1)
 

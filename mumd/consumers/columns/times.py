@@ -36,8 +36,9 @@ class TimeColumn:
     def __init__(self, column: Column, rank: names.Rank, text: str) -> None:
         self.column, self.rank = column, rank
         self.words = names.words_of(names.relative(column.name, text)[0])
-        day_first, month_first = (TimeReader(order).read(column.series)[0] for order in ("dmy", "mdy"))
-        times = min(month_first, day_first, key=pl.Series.null_count)
+        times = TimeReader("mdy").read(column.series)[0]
+        if times.null_count() > column.series.null_count():
+            times = min(times, TimeReader("dmy").read(column.series)[0], key=pl.Series.null_count)
         self.seconds: Seconds = times.dt.epoch("ms").cast(pl.Float64).to_numpy() / 1000
         self.known = self.seconds[~np.isnan(self.seconds)]
         self.step = next((step for step in (_DAY, 60) if not (self.known % step).any()), 1)

@@ -92,6 +92,6 @@ def _as_structs(tree: dict[str, Any]) -> dict[str, Any]:
 
 def _leaf(table: pl.DataFrame, path: Path) -> pl.Series:
     for key in path[:-1]:
-        table = table[key].struct.unnest()
-    column = table.get_column(path[-1], default=None)
-    return pl.Series(dtype=pl.String).clear(len(table)) if column is None else column.cast(pl.String)
+        table = table[key].alias("").struct.unnest()
+    column = table[path[-1]].alias("") if path[-1] in table else pl.Series(dtype=pl.String).clear(len(table))
+    return column if column.dtype == pl.String else column.cast(pl.String)

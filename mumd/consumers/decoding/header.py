@@ -13,7 +13,7 @@ from mumd.settings.inputs import InputSettings
 OPENING_LINES = 30  # the header may stand below a title and notes
 _SEPARATORS = ",\t;|"
 _LONGEST_LINE = 2**16
-_NAME = re.compile(r"(?:[^\d\s{\[]\S{0,99}(?: \S{1,40}){0,3})?")  # at most four words, and no number
+_NAME = re.compile(r'(?!.*["{}])(?:[^\d\s\[]\S{0,99}(?: \S{1,40}){0,3})?')  # four words at most, no number
 
 
 class Header(NamedTuple):

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -25,6 +25,7 @@ from mumd.settings.inputs import InputSettings
 
 _PROBES = 8  # records of a block that must agree before the whole is read as one table
 _OUTLINE = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw])
+_CONTAINER = re.compile(rb'[{\[]|"\{')
 _OWN_STRING = re.compile(rb'"(?!\{\\")')  # and not one that holds JSON
 _Groups = defaultdict[names.Guess, list[tuple[int, Row]]]
 
@@ -140,7 +141,7 @@ class JsonReader:
         outline = _OUTLINE.decode(record)
         if isinstance(outline, list):
             return map(bytes, outline)
-        if found := self._as_known(record, outline.keys(), self._known):
+        if found := self._as_known(record, set(outline), self._known):
             known, items = found
             # With --field the user says where posts keep their values, but notices remain notices.
             if not (self._fields and any(isinstance(item, Post) for item in items)):
@@ -162,7 +163,7 @@ class JsonReader:
         return self._finder.row(dict.fromkeys(strings)).is_post
 
     def _as_known(
-        self, record: bytes, keys: Set[str], among: list[JsonFormat]
+        self, record: bytes, keys: set[str], among: list[JsonFormat]
     ) -> tuple[JsonFormat, list[Item]] | None:
         for known in among:
             if known.keys <= keys:
@@ -178,17 +179,20 @@ class JsonReader:
         if depth > limits.NESTING:
             raise BadRecord(*TOO_DEEP)
         items: list[Item] = []
+        matched, others = False, []
         for key, raw in outline.items() if isinstance(outline, dict) else (("", raw) for raw in outline):
-            opening = bytes(memoryview(raw)[:3])
-            if not opening.startswith((b"{", b"[", b'"{')) or names.OTHER.search(names.words_of(key)):
+            if not _CONTAINER.match(raw) or names.OTHER.search(names.words_of(key)):
                 continue
             with contextlib.suppress(msgspec.DecodeError):
-                member = msgspec.json.decode(raw).encode() if opening.startswith(b'"') else bytes(raw)
+                member = bytes(raw)
+                member = msgspec.json.decode(member).encode() if member.startswith(b'"') else member
                 inner = _OUTLINE.decode(member)
-                found = isinstance(inner, dict) and self._as_known(member, inner.keys(), self._nestable)
-                items += (
-                    ([member] if self._fields else found[1])
-                    if found
-                    else self._known_inside(inner, depth + 1)
-                )
-        return items
+                if found := isinstance(inner, dict) and self._as_known(member, set(inner), self._nestable):
+                    matched = True
+                    items += [member] if self._fields else found[1]
+                elif deeper := self._known_inside(inner, depth + 1):
+                    items += deeper
+                else:
+                    others.append(member)
+        # In a list of posts, a member of no known format is a record too, if only a bad one.
+        return [*items, *others] if matched and isinstance(outline, list) else items

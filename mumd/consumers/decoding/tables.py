@@ -41,13 +41,14 @@ class TableReader:
         self.formats = {self._roles.description: None}
 
     def _sample(self, data: bytes) -> dict[str, pl.Series]:
-        data = data[:_SAMPLE_BYTES] + b"\n" * (len(data) < _SAMPLE_BYTES and data.count(b"\n") == 0)
+        data = data[:_SAMPLE_BYTES] + b"\n" * (len(data) < _SAMPLE_BYTES)
         ends = self.find_rows(data, positions_of(data, b"\n"), last=False)[1]
         rows = data[: ends[:SAMPLE_ROWS].max(initial=0)]
-        cells, too_wide = self._cells(rows, self._quoting.masked(rows, True, True)[0], self._header.names)
+        names = list(dict.fromkeys(self._header.names))
+        cells, too_wide = self._cells(rows, self._quoting.masked(rows, True, True)[0], names)
         if cells.is_empty():
-            return {name: pl.Series([None], dtype=pl.String) for name in self._header.names}
-        return cells.filter(~(too_wide | self._is_filler(cells))).to_dict()
+            return {name: pl.Series([None], dtype=pl.String) for name in names}
+        return dict(zip(names, cells.filter(~(too_wide | self._is_filler(cells))), strict=True))
 
     def find_rows(self, data: bytes, breaks: ByteOffsets, last: bool) -> tuple[ByteOffsets, ByteOffsets, int]:
         if not len(breaks):
@@ -74,7 +75,9 @@ class TableReader:
         sound = ~self._is_filler(cells)
         if faults:
             sound = sound.scatter(sorted(faults), False)
-        rows = indexed(self._roles.select(cells.to_dict()), np.arange(len(block)))
+        rows = indexed(
+            self._roles.select(dict(zip(self._names(cells), cells, strict=True))), np.arange(len(block))
+        )
         parsed.tables.append(rows if sound.all() else rows.filter(sound))
         return parsed
 
@@ -110,18 +113,18 @@ class TableReader:
         return bytes(mended)
 
     def _cells(self, original: bytes, data: bytes, columns: list[str]) -> tuple[pl.DataFrame, pl.Series]:
-        """These columns of the masked `data`, and which rows run past the header."""
+        """These columns of the masked `data`, named by their places, and which rows run past the header."""
         separator, padded, names, *_ = self._header
         restore = data is not original
         if b"\r" in data:
             data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n")
         places = [str(place) for place in range(len(names) + 1)]
-        wanted = {name: str(names.index(name)) for name in columns}
+        wanted = [str(names.index(name)) for name in columns]
         try:
             table = pl.read_csv(
                 separator.join(places).encode() + b"\n" + data,
                 separator=separator,
-                columns=[*wanted.values(), places[-1]],
+                columns=[*wanted, places[-1]],
                 infer_schema=False,
                 truncate_ragged_lines=True,
                 encoding="utf8-lossy",
@@ -132,16 +135,21 @@ class TableReader:
             table = table.select(pl.all().str.replace_all(rf"\\?{STRAY.decode()}", '"'))
         if padded:
             table = table.select(pl.all().str.strip_prefix(" ").replace(['""', ""], None))
-        cells = pl.DataFrame({name: table[place] for name, place in wanted.items()})
-        return cells, (table[places[-1]].str.strip_chars() != "").fill_null(False)
+        return table.select(wanted), (table[places[-1]].str.strip_chars() != "").fill_null(False)
+
+    def _names(self, cells: pl.DataFrame) -> list[str]:
+        return [self._header.names[int(place)] for place in cells.columns]
 
     def _is_filler(self, cells: pl.DataFrame) -> pl.Series:
         """Empty rows, and the header again where files were joined."""
+        names = self._names(cells)
+        first = cells.to_series(0).fill_null("").str.strip_chars(" \t\ufeff")
+        if not (suspect := first.is_in(["", names[0]])).any():
+            return suspect
         columns = [pl.nth(place).fill_null("") for place in range(cells.width)]
         empty = pl.all_horizontal(column.str.strip_chars() == "" for column in columns)
         header = pl.all_horizontal(
-            column.str.strip_prefix("\ufeff") == name
-            for column, name in zip(columns, cells.columns, strict=True)
+            column.str.strip_prefix("\ufeff") == name for column, name in zip(columns, names, strict=True)
         )
         return cells.select(empty | header).to_series()
 

@@ -43,6 +43,9 @@ class TimeReader:
     def read(self, values: pl.Series) -> tuple[pl.Series, int | None]:
         """The times, null where unreadable, and the first value that could be either of two dates."""
         times = pl.Series(dtype=UTC_MS).clear(len(values))
+        is_number = len(values) and (values[0] or "").isdigit()
+        if is_number and not (counted := _since_epoch(values)).has_nulls():
+            return counted, None
         for spelling in list(self._spellings):
             if times.null_count() == values.null_count():
                 return times, None
@@ -58,8 +61,6 @@ class TimeReader:
 
     def _read_rare(self, values: pl.Series) -> tuple[pl.Series, pl.Series]:
         counted = _since_epoch(values)
-        if not counted.has_nulls():
-            return counted, counted.is_null()
         # 20240131T093000Z gets the punctuation that it lacks.
         values = values.str.replace(r"^(\d{8})[T ]?(\d\d)(\d\d)(\d\d)", "$1 $2:$3:$4")
         clocks = values.str.extract_groups(_CLOCK).struct.unnest().select(_since_midnight()).to_series()

@@ -75,7 +75,9 @@ def positions_of(data: bytes, byte: bytes) -> ByteOffsets:
 
 
 def _line_feeds(data: bytes) -> ByteOffsets:
-    """They are far apart, and `find` leaps between them faster than NumPy looks at every byte."""
+    """Where they are far apart, `find` leaps between them faster than NumPy looks at every byte."""
+    if data.count(b"\n", 0, 50_000) > 100:
+        return positions_of(data, b"\n")
     found, at = [], data.find(b"\n")
     while at >= 0:
         found.append(at)

@@ -19,7 +19,7 @@ from mumd.consumers import limits
 from mumd.consumers.errors import BadInput, NoPosts
 from mumd.consumers.files.chunks import CHUNK_BYTES, Chunk, check_expansion
 
-_ROWS_A_CHUNK, _ROWS_A_READ = 5_000, 100_000
+_ROWS_A_CHUNK, _ROWS_A_READ = 20_000, 100_000
 _VALUE_BYTES = 16  # that polars takes for a value, however short
 _CELL_BYTES = 32  # that calamine takes for each cell of a sheet's range, filled or not
 

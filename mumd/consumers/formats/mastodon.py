@@ -7,7 +7,7 @@ from mumd.consumers.formats.base import Items, Notice, OtherFormat, Post, Record
 
 NAME = "mastodon"
 _HOST = re.compile(r"https?://([^/]+)")
-_EVERYONE = {"https://www.w3.org/ns/activitystreams#Public", "as:Public", "Public"}
+_EVERYONE = re.compile(r"'(https://www\.w3\.org/ns/activitystreams#|as:)?Public'")
 
 
 class MastodonAccount(Record):
@@ -62,11 +62,11 @@ class ActivityObject(Record, rename="camel"):
 
 
 class OutboxActivity(Record):
-    type: str
     actor: str
     object: ActivityObject | str
-    to: list[str] | str = ""
-    cc: list[str] | str = ""
+    type: str = "Create"
+    to: Any = None
+    cc: Any = None
 
 
 @reads(NAME)
@@ -76,7 +76,7 @@ def activity(record: OutboxActivity) -> Items:
         raise OtherFormat
     if isinstance(note, str) or record.type not in ("Create", "Update"):
         return [Notice("repost" if record.type == "Announce" else "other")]  # a boost has only a link
-    if not any(_EVERYONE.intersection([to] if isinstance(to, str) else to) for to in (record.to, record.cc)):
+    if not _EVERYONE.search(str([record.to, record.cc])):
         return [Skip("not_public")]
     user = f"{record.actor.rstrip('/').rpartition('/')[2].removeprefix('@')}@{host[1]}"
     lang = next(iter(note.content_map or ()), None)

@@ -90,6 +90,9 @@ TABLES = {
     "record key as did": (UID, "did={key}|user_did={uid}|user_handle={handle}|text={text}|timestamp={epoch}"),
     "cut and whole": (HANDLE, "user={handle}|text={cut}|tweet_full={text}|date={iso}|tagged_user={key}"),
     "name over the post": (HANDLE, "name={name}|handle={handle}|text={name} 2h|caption={text}|date={iso}"),
+    "link confirms the handle": (HANDLE, "screen_name=SAM{n}|username={handle}|text={text}|date={iso}|link={url}"),
+    "harvest": (UID, "conversation_id_str=7|created_at={iso}|full_text={text}|id_str={id}|in_reply_to_screen_name=bo|tweet_url={url}|user_id_str={uid}|username={handle}"),
+    "queue": (HANDLE, "tweet_id={id}|author_handle={handle}|author_name={name}|tweet_text={text}|tweet_created_at={iso}|priority_reason={other}|inserted_at={now}"),
     "twitteR": (HANDLE, "={n}|text={text}|replyToSN=bo|created={utc}|id={id}|replyToUID=7|screenName={handle}"),
     "tcat": (UID, "id={id}|time={epoch}|created_at={utc}|from_user_name={handle}|text={text}|to_user_name=bo|"
              "from_user_id={uid}|from_user_realname={name}|from_user_created_at={joined}"),

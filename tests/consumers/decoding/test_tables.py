@@ -35,7 +35,7 @@ SAVED = {
     "empty rows": table([ROWS[0], [], ROWS[1], [""] * 4, *ROWS[2:], []]),
     "joined files": table([*ROWS[:2], ROWS[0], *ROWS[2:]]),
     "other names": table(
-        [["", " ID", "Screen Name", "Created At", "FULL_TEXT"], *([7, *row] for row in ROWS[1:])]
+        [["^.*$", " ID", "Screen Name", "Created At", "FULL_TEXT"], *([7, *row] for row in ROWS[1:])]
     ),
     "spaces": "".join(", ".join(table([[cell]]).strip() for cell in row) + "\n" for row in ROWS),
     "backslashes": table(doublequote=False, escapechar="\\", quoting=csv.QUOTE_ALL),

@@ -60,6 +60,11 @@ def test_json_is_read_however_it_is_laid_out(sample, layout):
     assert (got.posts, got.rejects) == ([POST] * 3, [])
 
 
+def test_a_bad_member_of_a_page_is_rejected_and_the_others_are_read():
+    got = read([{"statuses": [V1, {"id": 1}, V1]}])
+    assert (got.posts, got.rejects) == ([POST] * 2, [("no_text", 1)])
+
+
 def test_the_json_that_pandas_writes_is_read():
     by_column = {"user": {"0": "ana", "1": "bo"}, "text": {"0": "one", "1": "two"}}
     split = {"columns": ["user", "text"], "index": [0, 1], "data": [["ana", "one"], ["bo", "two"]]}
