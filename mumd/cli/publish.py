@@ -28,23 +28,25 @@ def publish(
     from mumd.consumers.kafka.encoding import messages_of
     from mumd.consumers.kafka.publisher import Publisher
     from mumd.consumers.pacing import PACED_BATCH_SIZE, paced
+    from mumd.logs import configure_logs
     from mumd.settings.inputs import ROLES
 
     if speed is not None and not speed > 0:
         raise MumdError("Bad setting --speed: it must be above 0.")
+    configure_logs()
     source = FileSource(files, inputs, PACED_BATCH_SIZE if speed else 10_000, columns=ROLES)
     batches = source.batches(lambda _: {})
-    sent, left_out = 0, Counter[str]()
+    sent, notices, left_out = 0, 0, Counter[str]()
     with Publisher(broker) as publisher:
         for batch in paced(batches, speed) if speed else batches:
             try:
                 too_large = publisher.send(messages_of(batch))
             except Unavailable as error:
                 raise MumdError(f"{error} {sent:,} posts had been sent." if sent else str(error)) from None
-            source.committed(batch.offsets)
+            notices += len(batch.changes)
             sent += len(batch.posts) - too_large
             left_out += batch.skipped + Counter(reject.reason for reject in batch.rejects)
             left_out += Counter(too_large_for_kafka=too_large)
-    print_line(f"Sent {sent:,} posts to {broker.topic[0]}.")
+    print_line(f"Sent {sent:,} posts{f' and {notices:,} notices' if notices else ''} to {broker.topic[0]}.")
     if left_out:
         complain("Left out: " + ", ".join(f"{count:,} {reason}" for reason, count in left_out.items()) + ".")

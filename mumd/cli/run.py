@@ -1,5 +1,7 @@
 """mumd run"""
 
+from contextlib import ExitStack, closing
+
 from mumd.cli.app import app, with_settings
 from mumd.cli.progress import showing_progress
 from mumd.cli.working import spare_the_cores, working
@@ -37,18 +39,27 @@ def run(
     from mumd.daemon.service import work
     from mumd.state.redis.client import Store
 
-    if (follow.bluesky or follow.x) == bool(kafka.kafka or kafka.topic):
+    direct = follow.bluesky or follow.x
+    if direct == bool(kafka.topic or (kafka.kafka and not kafka.output_topic)):
         raise MumdError("Name one stream to follow: --kafka HOST:PORT --topic NAME, --bluesky or --x.")
-    if follow.bluesky or follow.x:
-        from mumd.consumers.collectors.source import followed
+    if follow.x and kafka.start_at not in (None, "newest"):
+        raise MumdError("Bad setting --start-at: X's stream always starts at the newest post.")
+    if direct:
+        from mumd.consumers.collectors.bluesky import Jetstream
+        from mumd.consumers.collectors.source import LiveSource
+        from mumd.consumers.collectors.x import FilteredStream
 
-        source: Source = followed(follow, bluesky, x, inputs, loop.batch_size)
+        feed = Jetstream(bluesky, kafka.start_at) if follow.bluesky else FilteredStream(x, inputs.place)
+        source: Source = LiveSource(feed, inputs, loop.batch_size)
     else:
         from mumd.consumers.kafka.source import KafkaSource
 
-        kafka.require_topic()
         source = KafkaSource(kafka, inputs, loop.batch_size, state.namespace)
-    with Store(state, create=True) as store:
+    with Store(state, create=True) as store, ExitStack() as opened:
         job = Job(source, store, model, loop, snapshots)
+        if kafka.output_topic:
+            from mumd.sinks.output_topic import OutputTopic
+
+            job.sinks.append(opened.enter_context(closing(OutputTopic(kafka, kafka.output_topic))))
         with working(job, web), monitoring(job.metrics, monitor), showing_progress(job.metrics):
             work(job)

@@ -2,19 +2,23 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator
 
-from mumd.consumers.source import Batch, Positions
+from mumd.consumers.source import Positions
 from mumd.errors import MumdError
-from mumd.records import OffsetUpdate
+from mumd.records import Batch
 
-# Both far more than the loop reads ahead. They bound the memory of a reader that never commits.
-_KEPT_POSTS = 200_000
-_KEPT_BATCHES = 16
+# Committed batches are kept too, since a Redis failover can lose its last few seconds of writes.
+_MOST_POSTS, _MOST_BATCHES = 100_000, 1000
+_LEAST_BATCHES = 16  # far more than the loop reads ahead of its commits
+
+
+class PositionNotKept(MumdError):
+    """The stored position is none of those in the buffer."""
 
 
 class ReplayBuffer:
-    """Keeps each batch until it is known to be stored, and yields again those that are not."""
+    """Keeps the latest batches, and yields again those that follow the stored position."""
 
     def __init__(self, read: Callable[[Positions], Iterator[Batch]]) -> None:
         self._fresh = read(lambda prefix: self._positions(prefix))
@@ -31,22 +35,17 @@ class ReplayBuffer:
             number += bool(batch.offsets)
             yield batch
 
-    def committed(self, offsets: Sequence[OffsetUpdate]) -> None:
-        with self._lock:
-            stored = [count for count, batch in enumerate(self._kept, 1) if batch.offsets[0] in offsets]
-            for _ in range(max(stored, default=0)):
-                self._drop_oldest()
-
     def _first_unstored(self, positions: Positions) -> int:
         with self._lock:
-            offsets, dropped = [batch.offsets[0] for batch in self._kept], self._dropped
-        stored = {key: positions(key).get(key) for key in {update.key for update in offsets}}
-        unstored = [number for number, update in enumerate(offsets) if stored[update.key] == update.before]
-        if offsets and not unstored and stored[offsets[-1].key] != offsets[-1].after:
-            raise MumdError(
-                "Another process moved the position of this input; only one may read it at a time."
+            updates, dropped = [batch.offsets[0] for batch in self._kept], self._dropped
+        stored = {key: positions(key).get(key) for key in {update.key for update in updates}}
+        if stored.items() - {(key, position) for key, *ends in updates for position in ends}:
+            raise PositionNotKept(
+                "The stored position of this input has moved: another process reads it too, or Redis lost "
+                "writes. Let one process read it again; no post is counted twice."
             )
-        return dropped + min(unstored, default=len(offsets))
+        unstored = [number for number, update in enumerate(updates) if stored[update.key] == update.before]
+        return dropped + min(unstored, default=len(updates))
 
     def _batch(self, number: int) -> Batch | None:
         if (batch := self._kept_as(number)) is not None:
@@ -70,12 +69,9 @@ class ReplayBuffer:
             raise
         if batch and batch.offsets:
             with self._lock:
-                while self._kept_posts > _KEPT_POSTS and len(self._kept) > _KEPT_BATCHES:
-                    self._drop_oldest()
                 self._kept.append(batch)
                 self._kept_posts += len(batch.posts)
+                while len(self._kept) > (_LEAST_BATCHES if self._kept_posts > _MOST_POSTS else _MOST_BATCHES):
+                    self._kept_posts -= len(self._kept.popleft().posts)
+                    self._dropped += 1
         return batch
-
-    def _drop_oldest(self) -> None:
-        self._kept_posts -= len(self._kept.popleft().posts)
-        self._dropped += 1

@@ -7,8 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, SecretStr, field_validator, model_validator
 
 from mumd.settings.base import Settings
-
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+from mumd.settings.kafka import is_private
 
 
 class BlueskySettings(Settings):
@@ -47,8 +46,7 @@ class XSettings(Settings):
     @field_validator("x_api")
     @classmethod
     def _keeps_the_token_private(cls, url: str) -> str:
-        parts = urlsplit(url)
-        if not (parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in _LOOPBACK)):
+        if not is_private(url):
             raise ValueError("it must start with https://, or the token would travel in the clear")
         return url
 

@@ -34,6 +34,7 @@ class Disconnected(Exception):
 
 class Feed(Protocol):
     name: str
+    format: str  # the name of its messages' format
 
     def listen(self, cursor: str | None) -> Generator[StreamMessage | None, None, None]:
         """One connection's messages, with None now and then while idle. Ends by raising."""

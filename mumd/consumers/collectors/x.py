@@ -9,6 +9,7 @@ import httpx
 
 from mumd.consumers import limits
 from mumd.consumers.collectors.subscription import Disconnected, StreamMessage, doubling
+from mumd.consumers.formats import twitter_v2
 from mumd.errors import MumdError
 from mumd.settings.collect import XSettings
 
@@ -36,7 +37,7 @@ def network_backoff(failures: int) -> float:
 class FilteredStream:
     """X has no cursor. Ours is the time of the last message, which says how much to backfill."""
 
-    name = "x"
+    name, format = "x", twitter_v2.NAME
 
     def __init__(self, settings: XSettings, places: list[str]) -> None:
         if not settings.x_token:
@@ -71,7 +72,7 @@ class FilteredStream:
 
     def _set_rules(self, client: httpx.Client) -> None:
         """With no rule given, the app's rules stay as they are."""
-        present = self._answer(client.get(RULES)).get("data") or []
+        present = list(self._present_rules(client))
         if not (self._rules or present):
             raise MumdError("The app has no stream rules, so X would send nothing: give --rule or --place.")
         stale = [
@@ -85,6 +86,13 @@ class FilteredStream:
             for error in errors:
                 if error.get("title") != "DuplicateRule":
                     raise MumdError(f"X refused the rule {error.get('value')}: {self._said(error)}.")
+
+    def _present_rules(self, client: httpx.Client) -> Iterator[dict[str, Any]]:
+        page = self._answer(client.get(RULES))
+        yield from page.get("data") or []
+        while token := (page.get("meta") or {}).get("next_token"):
+            page = self._answer(client.get(RULES, params={"pagination_token": token}))
+            yield from page.get("data") or []
 
     def _answer(self, response: httpx.Response) -> dict[str, Any]:
         self._check(response)

@@ -1,11 +1,11 @@
-"""How a position in a partition is stored, and whether Kafka still holds what follows it."""
+"""How a position in a partition is stored, and how far Redis has followed the reading."""
 
 import threading
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Self
 
 from kafka import TopicPartition
+from kafka.consumer.fetcher import ConsumerRecord
 
 from mumd.records import OffsetUpdate
 
@@ -17,45 +17,37 @@ def name_of(partition: TopicPartition) -> str:
     return f"{partition.topic}:{partition.partition}"
 
 
-def _key(partition: TopicPartition) -> str:
+def key_of(partition: TopicPartition) -> str:
     return KEY_PREFIX + name_of(partition)
 
 
-class Position(NamedTuple):
-    """The next offset to read. The id tells a topic from a later one of the same name."""
+class LastRecord(NamedTuple):
+    """Tells a message from another that took its offset after a truncation."""
 
-    topic_id: str
     offset: int
+    leader_epoch: int
+    timestamp: int
+
+    @classmethod
+    def of(cls, record: ConsumerRecord) -> Self:
+        return cls(record.offset, record.leader_epoch, record.timestamp)
+
+
+class Position(NamedTuple):
+    """Stored as TOPIC_ID[/LAST_OFFSET/EPOCH/TIMESTAMP]@OFFSET."""
+
+    topic_id: str  # tells a topic from a later one of the same name
+    offset: int  # the next to read
+    last: LastRecord | None = None
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        topic_id, _, offset = text.rpartition("@")
-        return cls(topic_id, int(offset))
+        head, _, offset = text.rpartition("@")
+        topic_id, *last = head.split("/")
+        return cls(topic_id, int(offset), LastRecord(*map(int, last)) if last else None)
 
     def __str__(self) -> str:
-        return f"{self.topic_id}@{self.offset}"
-
-
-class OffsetGap(NamedTuple):
-    cause: str
-    resume_at: int
-    lost: int = 0  # offsets passed over, where that can be known
-
-    @property
-    def notices(self) -> Counter[str]:
-        return +Counter(kafka_gap=1, kafka_offsets_lost=self.lost)
-
-
-def find_gap(stored: Position, topic_id: str, first: int, end: int) -> OffsetGap | None:
-    """Compare a stored position with the topic that has its name now, and the offsets that it holds."""
-    if stored.topic_id and topic_id and stored.topic_id != topic_id:
-        return OffsetGap("the topic was deleted and created again, or this is another cluster", first)
-    if stored.offset < first:
-        cause = f"offsets {stored.offset:,} to {first - 1:,} were deleted before they were read"
-        return OffsetGap(cause, first, first - stored.offset)
-    if stored.offset > end:
-        return OffsetGap(f"its log was cut back to offset {end:,} after {stored.offset:,} had been read", end)
-    return None
+        return "/".join(map(str, (self.topic_id, *(self.last or ())))) + f"@{self.offset}"
 
 
 class Cursors:
@@ -63,29 +55,32 @@ class Cursors:
 
     def __init__(self) -> None:
         self.read: dict[TopicPartition, Position] = {}  # used only by the reading thread
+        self._sent: dict[str, str] = {}
         self._stored: dict[str, str] = {}
         self._changed = threading.Condition()
 
     def reset(self, partitions: Iterable[TopicPartition], stored: Mapping[str, str]) -> None:
         with self._changed:
-            self._stored = dict(stored)
-        self.read = {part: Position.parse(text) for part in partitions if (text := stored.get(_key(part)))}
+            self._stored, self._sent = dict(stored), {}
+        self.read = {part: Position.parse(text) for part in partitions if (text := stored.get(key_of(part)))}
 
     def advance(self, partition: TopicPartition, position: Position) -> OffsetUpdate:
         before, self.read[partition] = self.read.get(partition), position
-        return OffsetUpdate(_key(partition), str(before) if before else None, str(position))
+        update = OffsetUpdate(key_of(partition), str(before) if before else None, str(position))
+        with self._changed:
+            self._sent[update.key] = update.after
+        return update
 
     def settle(self, offsets: Iterable[OffsetUpdate]) -> None:
         with self._changed:
             self._stored.update((update.key, update.after) for update in offsets)
             self._changed.notify_all()
 
-    def wait_until_settled(self, seconds: float) -> bool:
-        read = {_key(partition): str(position) for partition, position in self.read.items()}
+    def settled(self, seconds: float = 0) -> bool:
         with self._changed:
-            return self._changed.wait_for(lambda: read.items() <= self._stored.items(), seconds)
+            return self._changed.wait_for(lambda: self._sent.items() <= self._stored.items(), seconds)
 
     def stored_offsets(self) -> dict[TopicPartition, int]:
         with self._changed:
-            texts = {partition: self._stored.get(_key(partition)) for partition in self.read}
+            texts = {partition: self._stored.get(key_of(partition)) for partition in self.read}
         return {partition: Position.parse(text).offset for partition, text in texts.items() if text}

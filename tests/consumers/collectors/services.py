@@ -38,7 +38,7 @@ class Jetstream(contextlib.AbstractContextManager):
             return connection.respond(404, "")
         # A cursor is inclusive. From 10^15 on it is a time in microseconds.
         cursor = int(query.get("cursor", self.oldest))
-        if cursor < self.oldest:
+        if cursor < self.oldest and urlsplit(request.path).path == V2_PATH:
             return connection.respond(400, '{"error": "CursorTooOld"}')
         connection.first = max(cursor - EPOCH_MS * 1000, self.oldest) if cursor >= 10**15 else cursor
         return None
@@ -77,7 +77,9 @@ class _XHandler(BaseHTTPRequestHandler):
         if self.headers["Authorization"] != f"Bearer {TOKEN}":
             return self._answer(401, {"title": "Unauthorized", "detail": self.headers["Authorization"]})
         if url.path == "/2/tweets/search/stream/rules":
-            return self._answer(200, {"data": service.rules} if service.rules else {"meta": {}})
+            page = int(parse_qs(url.query).get("pagination_token", [0])[0])  # one rule to a page
+            meta = {"meta": {"next_token": str(page + 1)} if service.rules[page + 1 :] else {}}
+            return self._answer(200, meta | {"data": [service.rules[page]]} if service.rules else meta)
         service.queries.append(parse_qs(url.query))
         step = service.script.pop(0) if service.script else 403
         return self._answer(step, {"title": "No"}) if isinstance(step, int) else self._answer(200, step)

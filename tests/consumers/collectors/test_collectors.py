@@ -1,15 +1,18 @@
 import contextlib
+import copy
 import json
 import signal
 import subprocess
 import sys
 import threading
 import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 from structlog.testing import capture_logs
 
+from mumd.consumers import replay_buffer
 from mumd.consumers.collectors import bluesky, subscription, x
 from mumd.consumers.collectors.collection import collect
 from mumd.consumers.collectors.source import LiveSource
@@ -100,6 +103,52 @@ def test_batches_that_were_not_committed_come_again_without_a_new_connection():
     assert len(server.queries) == 1
 
 
+@pytest.mark.parametrize(("seconds_lost", "warnings"), [(1, 0), (3600, 1)])
+def test_version_1_warns_of_a_cursor_that_the_server_moved_up_in_silence(seconds_lost, warnings):
+    with services.Jetstream(2) as server, capture_logs() as logs:
+        gather(sky(server, V1_PATH), stop_after=2)
+        server.oldest = server.newest = seconds_lost * 10**6
+        gather(sky(server, V1_PATH), stop_after=1)
+    assert [log["event"] for log in logs].count("stream_gap") == warnings
+
+
+def test_bluesky_starts_at_a_time_only_without_a_cursor():
+    writer, start = CheckpointWriter(), datetime.fromtimestamp(EPOCH_MS // 1000, UTC).replace(microsecond=4)
+    with services.Jetstream(0) as server:
+        for server.newest, expected in [(5, [4, 5]), (7, [5, 6, 7])]:
+            feed = bluesky.Jetstream(BlueskySettings(jetstream=server.address + V2_PATH), start)
+            with contextlib.closing(LiveSource(feed, InputSettings(), 3)) as source:
+                assert numbers(follow_until(source, writer, f"sky {server.newest}")) == expected
+
+
+@pytest.mark.parametrize(("batches_kept", "connections"), [(100, 1), (1, 2)])
+def test_posts_that_redis_lost_come_again_from_memory_or_the_cursor(batches_kept, connections, monkeypatch):
+    monkeypatch.setattr(replay_buffer, "_MOST_BATCHES", batches_kept)
+    writer = CheckpointWriter()
+    with (
+        services.Jetstream(9) as server,
+        contextlib.closing(LiveSource(sky(server), InputSettings(), 1)) as source,
+    ):
+        follow_until(source, writer, "sky 3")
+        before_the_loss = copy.deepcopy(writer)
+        follow_until(source, writer, "sky 9")
+        assert numbers(follow_until(source, before_the_loss, "sky 9"))[-6:] == [4, 5, 6, 7, 8, 9]
+    assert len(server.queries) == connections
+
+
+def test_a_second_process_on_the_same_stream_is_refused():
+    writer = CheckpointWriter()
+    with (
+        services.Jetstream(9) as server,
+        contextlib.closing(LiveSource(sky(server), InputSettings(), 1)) as first,
+        contextlib.closing(LiveSource(sky(server), InputSettings(), 1)) as second,
+    ):
+        follow_until(first, writer, "sky 3")
+        follow_until(second, writer, "sky 9")
+        with pytest.raises(MumdError, match="another process"):
+            follow_until(first, writer, "sky 9")
+
+
 def test_a_wrong_jetstream_address_is_an_error_not_a_wait():
     with services.Jetstream(1) as server, pytest.raises(MumdError, match="HTTP 404; check --jetstream"):
         gather(sky(server, "/elsewhere"))
@@ -123,7 +172,7 @@ def test_x_reconnects_at_once_after_an_established_connection(waits, monkeypatch
 
 
 def test_x_rules_are_brought_in_line_and_those_of_others_left_alone():
-    rules = [{"id": "1", "value": "old", "tag": "mumd"}, {"id": "2", "value": "theirs"}]
+    rules = [{"id": "2", "value": "theirs"}, {"id": "1", "value": "old", "tag": "mumd"}]
     elsewhere = json.dumps(V2_STREAM | {"includes": {}}).encode() + b"\n"
     with services.X([elsewhere + LINE], rules) as server:
         gather(stream(server, ["Bogotá"], rule=["rain OR hail"]), {"place": ["Bogotá"]}, stop_after=1)

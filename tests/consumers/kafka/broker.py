@@ -42,6 +42,7 @@ listener.name.sasl_ssl.plain.sasl.jaas.config={security}.plain.PlainLoginModule 
 listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config={security}.scram.ScramLoginModule required;
 listener.name.sasl_ssl.oauthbearer.sasl.jaas.config={security}.oauthbearer.OAuthBearerLoginModule required \\
     unsecuredLoginStringClaim_sub="broker" unsecuredValidatorRequiredScope="{scope}";
+listener.name.sasl_ssl.oauthbearer.connections.max.reauth.ms=600000
 default.replication.factor={replicas}
 min.insync.replicas={majority}
 offsets.topic.replication.factor={replicas}
@@ -158,6 +159,19 @@ class Broker(Clients):
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+    def truncate(self, topics, messages):
+        """Restart with only so many of each topic's messages, as after an unclean leader election."""
+        self.kill()
+        for topic in topics:
+            (segment,) = (self.folder / "log" / f"{topic}-0").glob("*.log")
+            data, end = segment.read_bytes(), 0
+            while (
+                int.from_bytes(data[end : end + 8]) < messages
+            ):  # each batch starts with its offset and size
+                end += 12 + int.from_bytes(data[end + 8 : end + 12])
+            segment.write_bytes(data[:end])
+        self.start()
 
     def _make_certificate(self):
         """Self-signed, so one file is the broker's identity, a client's, and the authority for both."""

@@ -4,6 +4,10 @@ import json
 import time
 from collections import Counter
 
+import polars as pl
+
+from mumd.consumers.kafka.positions import Position
+
 
 def posts(numbers):
     return [json.dumps({"id": str(n), "user": f"u{n % 7}", "text": f"post é {n}"}).encode() for n in numbers]
@@ -49,6 +53,17 @@ class Follower:
     @property
     def ids(self):
         return [int(id) for batch in self.batches for id in batch.posts["id"].drop_nulls()]
+
+    def offset(self, topic, partition=0):
+        return Position.parse(self.stored[f"kafka:{topic}:{partition}"]).offset
+
+    @property
+    def posts(self):
+        return pl.concat(batch.posts for batch in self.batches if len(batch.posts))
+
+    @property
+    def changes(self):
+        return [change for batch in self.batches for change in batch.changes]
 
     @property
     def rejects(self):

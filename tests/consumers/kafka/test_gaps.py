@@ -1,6 +1,8 @@
+from contextlib import suppress
+
 import pytest
 
-from mumd.consumers.kafka.positions import Position, find_gap
+from mumd.consumers.kafka.positions import Position
 from mumd.errors import MumdError, Unavailable
 from tests.consumers.kafka.follower import posts
 from tests.helpers import wait_until
@@ -15,6 +17,14 @@ def stop_of(follower):
             return str(stop.value)
         follower.restart()
     raise stop.value
+
+
+def read_through_outages(follower, count):
+    for _ in range(20):
+        with suppress(Unavailable):
+            return follower.read(count)
+        follower.restart()
+    raise AssertionError("Kafka stayed unavailable.")
 
 
 def test_retention_passing_the_position_stops_until_the_loss_is_accepted(broker, topic, follow):
@@ -66,6 +76,54 @@ def test_a_recreated_topic_is_noticed_although_it_has_grown_past_the_position(br
     assert accepting.notices == {"kafka_gap": 1}
 
 
-def test_a_log_cut_back_behind_the_position_is_a_gap():
-    assert find_gap(Position("a", 50), "a", first=0, end=40).resume_at == 40
-    assert find_gap(Position("a", 40), "a", first=40, end=40) is None
+def test_accept_gap_does_not_cover_a_later_gap(broker, topic, follow):
+    follower = follow(topic, accept_gap=True)
+    follower.until(lambda: follower.claimed)
+    broker.send(topic, posts(range(20)))
+    broker.delete_before(topic, 0, 20)
+    assert "offsets 0 to 19 were deleted" in stop_of(follower)
+
+
+def test_a_position_of_format_1_resumes(broker, topic, follow):
+    broker.send(topic, posts(range(10)))
+    follower = follow(topic)
+    with broker.admin() as admin:
+        follower.stored[f"kafka:{topic}:0"] = f"{admin.describe_topics([topic])[0]['topic_id']}@6"
+    assert (follower.read(4), follower.notices) == ([6, 7, 8, 9], {})
+
+
+def test_a_last_record_that_compaction_removed_is_no_gap(broker, topic, follow):
+    with broker.producer(transactional_id=topic) as producer:
+        producer.init_transactions()
+        for numbers in (range(3), range(3, 6)):
+            producer.begin_transaction()
+            for value in posts(numbers):
+                producer.send(topic, value)
+            producer.commit_transaction()
+    first = follow(topic, batch_size=3)
+    first.read(3)
+    first.close()
+    # The marker at offset 3 stands in for a removed record: a fetch from there returns a later one.
+    position = Position.parse(first.stored[key := f"kafka:{topic}:0"])
+    first.stored[key] = str(position._replace(offset=4, last=position.last._replace(offset=3)))
+    second = follow(topic)
+    assert (second.read(3), second.notices) == ([3, 4, 5], {})
+
+
+def test_a_truncated_log_is_read_again_from_where_it_was_cut(broker, follow):
+    """Three workers: one stopped while the log grew past it, one while it did not, and one running."""
+    topics = [broker.create_topic() for _ in range(3)]
+    followers = [follow(topic, kafka_session_timeout=3) for topic in topics]
+    for topic, follower in zip(topics, followers, strict=True):
+        broker.send(topic, posts(range(100)))
+        broker.send(topic, posts(range(100, 200)))
+        follower.read(200)
+    for stopped in followers[:2]:
+        stopped.close()
+    broker.truncate(topics, 100)
+    for topic, follower, count in zip(topics, followers, (150, 50, 150), strict=True):
+        broker.send(topic, posts(range(1000, 1000 + count)))
+        reader = follower if follower is followers[2] else follow(topic)
+        reader.batches.clear()
+        assert read_through_outages(reader, count) == list(range(1000, 1000 + count))
+        assert reader.notices == {"kafka_gap": 1}
