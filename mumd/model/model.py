@@ -11,6 +11,7 @@ from mumd.model.embedding.word_vectors import WordVectors
 from mumd.model.labels.labeller import Labeller
 from mumd.model.parts import Part, Publication
 from mumd.model.scores import Scores
+from mumd.model.stories.scores import StoryScores
 from mumd.model.text.lexicon import Lexicon, Posts
 from mumd.model.text.tokeniser import Tokens
 from mumd.model.themes.codebook import Codebook
@@ -89,17 +90,17 @@ class Model:
     ) -> Self:
         return cls(*_layers(parts, register, settings, next_story), parts, now, settings)
 
-    def score(self, texts: Texts) -> tuple[Scores, Ints]:
+    def score(self, texts: Texts) -> tuple[Scores, StoryScores]:
         """Each post's topics and story, with nothing learned."""
         posts = texts.read_with(self.lexicon)
         return self.topics.score(posts), self.tracker.assign(posts)
 
-    def learn(self, texts: Texts) -> tuple[Scores, Ints]:
+    def learn(self, texts: Texts) -> tuple[Scores, StoryScores]:
         """Each post's topics and story, once the model has learned from them."""
-        posts, now = texts.read_with(self.lexicon), self._clock.advance(texts.times)
-        scores = self.topics.learn(posts, now)
+        posts, gaps = texts.read_with(self.lexicon), self._clock.advance(texts.times)
+        scores = self.topics.learn(posts, self._clock.now)
         self._count(posts, scores)
-        stories = self.tracker.learn(posts, scores, now)
+        stories = self.tracker.learn(posts, scores, gaps)
         for event in self.tracker.take_events():
             self._events.append(event)
             if event.kind == "drift":
@@ -148,14 +149,10 @@ class Model:
             new_epoch=new_epoch,
             clock=self._clock.now,
             next_story=self.tracker.next_story,
+            stories=self.tracker.take_changes(everything),
         )
         if everything:
             publication.parts |= self.tracker.save()
-            publication.views = {
-                "stories": self.tracker.stories(),
-                "timeline": self.tracker.timeline(),
-                "trending": self.tracker.trending({topic.id: topic.label for topic in publication.register}),
-            }
         return publication
 
     def prune(self) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from mumd.model.stories.views import StoryChanges
 from mumd.model.views import Event, Topic
 
 
@@ -27,3 +28,4 @@ class Publication:
     new_epoch: bool = False
     clock: float | None = None
     next_story: int = 0
+    stories: StoryChanges = field(default_factory=StoryChanges)

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from mumd.arrays import Ints, Keys, bounds_of
+from mumd.arrays import Ints, bounds_of
 from mumd.model.hashing import distinct
-from mumd.model.sampling.recent_counts import RecentCounts
 from mumd.model.text.lexicon import Posts
 
 
@@ -13,10 +12,12 @@ class SamplingParameters:
 
     for_words = 3.0  # word2vec needs text more than it needs balance
     for_topics = 1.6  # topics that weigh all authors alike give the quiet ones better profiles
+    for_stories = 5.0  # the people closest to an event post most about it
     harmless_share = 0.005  # the lowest cap: too little to own a topic
     least_share, least_posts = 0.25, 200  # always kept, so that one person's archive is still learned from
     flood_share, flood_times = 0.1, 10  # a flood has more than this share, and this many equal shares
     window = 2000  # new texts of a stream, after which its authors' counts are halved
+    first_cap = 30  # posts, until the first window has passed
 
 
 _P = SamplingParameters
@@ -63,11 +64,3 @@ def _ranks(authors: Ints) -> Ints:
     ranks = np.empty_like(places)
     ranks[order] = places - bounds_of(np.bincount(authors))[authors[order]]
     return ranks
-
-
-class HeardTexts(RecentCounts):
-    def __init__(self) -> None:
-        super().__init__(1 << 17)
-
-    def news(self, fingerprints: Keys) -> Ints:
-        return np.flatnonzero(self.are_new(fingerprints))

@@ -1,4 +1,4 @@
-"""Decides which posts count towards stories, trends and drift: each text once, and no author too often.
+"""Samples a stream for stories, trends and drift: each text once, and each author within the cap.
 
 It goes post by post, so that the size of a batch changes nothing.
 """
@@ -8,41 +8,40 @@ import numpy as np
 from mumd.arrays import Keys, Mask
 from mumd.model.parts import Part
 from mumd.model.record_arrays import pack, unpack
+from mumd.model.sampling.author_cap import SamplingParameters, author_cap
 from mumd.model.sampling.recent_counts import RecentCounts
 from mumd.model.text.lexicon import Posts
 
-_PERIOD = 2000  # new texts, after which the authors' counts are halved
-_REMEMBERED = 1.5 * _PERIOD  # the posts that those counts stand for, on average
-_LOUDEST_SHARE = 0.01  # beyond this, only a sample of an author's posts is sampled,
-_AMONG_FEW = 3  # unless it is under this many times an equal share
+_WINDOW = SamplingParameters.window
 
 
 class RateLimit:
     def __init__(self) -> None:
         self._texts, self._authors = RecentCounts(), RecentCounts()
-        self._posts, self._loudest = 0, _LOUDEST_SHARE
+        self._posts, self._cap = 0, SamplingParameters.first_cap
 
     def sample(self, posts: Posts) -> Mask:
-        sampled: Mask = self._texts.are_new(posts.fingerprints)
+        sampled = self._texts.are_new(posts.fingerprints)
         new = np.flatnonzero(sampled)
-        for rows in np.split(new, range(_PERIOD - self._posts, len(new), _PERIOD)):
-            sampled[rows] = self._cap(posts.authors[rows], posts.fingerprints[rows])
+        for rows in np.split(new, range(_WINDOW - self._posts, len(new), _WINDOW)):
+            sampled[rows] = self._within_cap(posts.authors[rows], posts.fingerprints[rows])
         return sampled
 
-    def _cap(self, authors: Keys, fingerprints: Keys) -> Mask:
+    def _within_cap(self, authors: Keys, fingerprints: Keys) -> Mask:
+        """A post is kept with probability cap / its author's recent posts."""
         uniform = (fingerprints >> np.uint64(16)).astype(np.uint16) / 2**16
-        sampled: Mask = uniform * self._authors.add(authors) < self._loudest * _REMEMBERED
+        kept: Mask = uniform * self._authors.add(authors) < self._cap
         self._posts += len(authors)
-        if self._posts == _PERIOD:
-            self._posts, self._loudest = 0, max(_LOUDEST_SHARE, _AMONG_FEW / len(self._authors.counts))
+        if self._posts == _WINDOW:
+            self._posts, self._cap = 0, author_cap(self._authors.counts, SamplingParameters.for_stories)
             self._authors.halve()
-        return sampled
+        return kept
 
     def save(self) -> Part:
-        facts = {"posts": self._posts, "loudest": self._loudest}
-        return Part(pack("texts", self._texts.cells) | pack("authors", self._authors.cells), facts)
+        arrays = pack("texts", self._texts.cells) | pack("authors", self._authors.cells)
+        return Part(arrays, {"posts": self._posts, "cap": self._cap})
 
     def restore(self, part: Part) -> None:
         unpack("texts", self._texts.cells, part.arrays)
         unpack("authors", self._authors.cells, part.arrays)
-        self._posts, self._loudest = part.facts["posts"], part.facts["loudest"]
+        self._posts, self._cap = part.facts["posts"], part.facts["cap"]

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mumd.arrays import Floats, Ints, Keys, Mask
-from mumd.model.record_arrays import Arrays, clear, pack, records, unpack
+from mumd.model.record_arrays import Arrays, Records, clear, pack, records, unpack
 from mumd.model.sampling.recent_counts import RecentCounts
-from mumd.model.stories import maintenance
+from mumd.model.stories import maintenance, signatures
 from mumd.model.stories.inverted_index import WIDTH, InvertedIndex
 from mumd.model.stories.matching import match
 from mumd.model.stories.parameters import STORY
@@ -42,6 +42,7 @@ class StoryClusters:
             added=np.int32,  # posts since the last maintenance step
             matched=np.int64,  # all the posts that it matched, halved at each step like the author counts
         )
+        self.signatures = signatures.signature_table()
         self._author_counts = RecentCounts()  # by author and slot
         self._free: Ints = np.arange(SLOTS)
         self._scratch = np.ones(SLOTS), np.empty(MOST_TERMS * WIDTH + 1, np.uint16)
@@ -51,11 +52,6 @@ class StoryClusters:
         are_stories: Mask = np.bitwise_count(self._table["author_bits"]) >= 3
         return are_stories
 
-    @property
-    def near_peak(self) -> Mask:
-        near_peak: Mask = 2 * self._table["weight"] > self._table["peak"]
-        return near_peak
-
     def match(self, sets: TermSets, rows: slice, authors: Keys, sampled: Mask | None) -> Ints:
         """posts × 2: each one's own cluster, and the story that suits it best. Either may be NO_SLOT.
 
@@ -63,15 +59,32 @@ class StoryClusters:
         """
         authors, learning, index = authors[rows].copy(), sampled is not None, self.index
         sampled = np.zeros(len(authors), np.bool_) if sampled is None else sampled[rows]
-        state = (index.terms, index.used, index.totals, self._table, self._author_counts.cells, self._free)
+        tables = (self._table, self.signatures, self._author_counts.cells, self._free)
         posts = (sets.bounds[rows.start :], sets.codes, authors, sampled, learning)
         inverse = (1 / (self._table["weight"].astype(np.float64) + STORY.weight_prior)).astype(np.float32)
         found = np.empty((len(authors), 2), np.int64)
-        self._free = self._free[match(*state, *posts, inverse, *self._scratch, found) :]
+        self._free = self._free[
+            match(index.terms, index.used, index.totals, *tables, *posts, inverse, *self._scratch, found) :
+        ]
         self.learned += int(np.count_nonzero(sampled))
         return found
 
-    def top_terms(self, wanted: Mask) -> TopTerms:
+    def fit(self, sets: TermSets, rows: slice, slots: Ints) -> Floats:
+        fit = np.empty(len(slots), np.float32)
+        signatures.cosines(self.signatures, slots, sets.bounds[rows.start :], sets.codes, fit)
+        return fit
+
+    def current_signatures(self, slots: Ints) -> Records:
+        """A copy, in which these slots' signatures include the posts since the last maintenance step."""
+        if not len(slots := slots[self._table["added"][slots] > 0]):
+            return self.signatures
+        current, wanted = self.signatures.copy(), np.zeros(SLOTS, np.bool_)
+        wanted[slots] = True
+        top = self._top_terms(wanted)
+        signatures.update(current, slots, self._table["added"].copy(), top.terms, top.weights)
+        return current
+
+    def _top_terms(self, wanted: Mask) -> TopTerms:
         shape, index = (SLOTS, STORY.top_terms), self.index
         top = TopTerms(np.zeros(SLOTS, np.float32), np.zeros(shape, np.uint32), np.zeros(shape, np.float32))
         floors = np.where(wanted, np.float32(0), np.float32(np.inf))
@@ -99,23 +112,34 @@ class StoryClusters:
             index.halve_frequencies()
         return ended
 
-    def merge(self) -> tuple[TopTerms, Ints, Ints]:
-        """Returns the terms of the clusters that grew, the slots that merged, and those they merged into."""
+    def merge(self) -> tuple[Ints, Ints]:
+        """Updates the signatures first. Returns the slots that merged, and those they merged into."""
         table, index = self._table, self.index
         weights = table["weight"].copy()
         grew = (table["added"] > 0) & (weights > 1)
-        top, candidates, into = self.top_terms(grew), np.flatnonzero(grew), np.arange(SLOTS)
+        top, candidates, into = self._top_terms(grew), np.flatnonzero(grew), np.arange(SLOTS)
+        signatures.update(
+            self.signatures, candidates, table["added"].copy(), top.terms.copy(), top.weights.copy()
+        )
+        table["added"] = 0
         candidates = candidates[np.argsort(-weights[candidates], kind="stable")]
-        state = (index.terms, index.posts, weights, table["peak"].copy(), np.sqrt(top.squares))
+        state = (
+            index.terms,
+            self.signatures,
+            index.posts,
+            weights,
+            table["peak"].copy(),
+            np.sqrt(top.squares),
+        )
         maintenance.merge(*state, top.terms, top.weights, candidates, np.zeros(SLOTS, np.float32), into)
         merged = np.flatnonzero(into != np.arange(SLOTS))
         into = into[merged]
-        for field in ("weight", "recent", "matched"):
+        table["added"][merged] = self.signatures["posts"][merged]  # they count at the next step
+        for field in ("weight", "recent", "added", "matched"):
             np.add.at(table[field], into, table[field][merged])
         np.bitwise_or.at(table["author_bits"], into, table["author_bits"][merged])
         clear(table, merged)  # their slots are free once the next step has dropped their terms
-        table["added"] = 0
-        return top, merged, into
+        return merged, into
 
     def save(self) -> Arrays:
         progress = {"free": self._free.astype(np.uint16), "learned": np.array([self.learned])}

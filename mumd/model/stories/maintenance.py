@@ -1,5 +1,7 @@
 """The kernels of a maintenance step: decay, ranking each cluster's terms, and merging."""
 
+from typing import Any
+
 import numpy as np
 
 from mumd.arrays import Floats, Ints
@@ -7,6 +9,7 @@ from mumd.model.jit import kernel
 from mumd.model.record_arrays import Records
 from mumd.model.stories.inverted_index import WIDTH, tally
 from mumd.model.stories.parameters import STORY
+from mumd.model.stories.signatures import insert_ranked, weight_of
 
 
 @kernel
@@ -46,17 +49,22 @@ def rank_terms(
             slot, weight = term["keys"][place], term["counts"][place] * idf
             squares[slot] += weight * weight
             if weight > floors[slot]:
-                rank = STORY.top_terms - 1
-                while rank and weights[slot, rank - 1] < weight:
-                    top[slot, rank], weights[slot, rank] = top[slot, rank - 1], weights[slot, rank - 1]
-                    rank -= 1
-                top[slot, rank], weights[slot, rank] = number, weight
+                insert_ranked(top[slot], weights[slot], number, weight)
                 floors[slot] = weights[slot, STORY.top_terms - 1]
+
+
+@kernel
+def _may_join(signature: Any, top: Ints) -> bool:
+    overlap = 0.0
+    for term in top[: STORY.merge_terms]:
+        overlap += weight_of(signature, term) ** 2
+    return bool(overlap >= STORY.overlap or signature["posts"] < STORY.signature_posts)
 
 
 @kernel
 def merge(
     terms: Records,
+    signatures: Records,
     posts: float,
     sizes: Floats,
     peaks: Floats,
@@ -82,7 +90,7 @@ def merge(
                 heavier = sizes[other] > sizes[slot] or (sizes[other] == sizes[slot] and other < slot)
                 if heavier and into[other] == other:
                     dots[other] += weight * term["counts"][place] / lengths[other]
-                    if dots[other] > best:
+                    if dots[other] > best and _may_join(signatures[other], top[slot]):
                         into[slot], best = other, dots[other]
         for rank in range(STORY.top_terms):
             term = terms[top[slot, rank]]

@@ -4,6 +4,8 @@ A cluster's score for a post is a prior (its recent posts) times a likelihood ra
 makes the post's terms than the stream as a whole does. A post that no cluster explains starts its own.
 """
 
+from typing import Any
+
 import numpy as np
 
 from mumd.arrays import Floats, Ints, Keys, Mask
@@ -13,6 +15,7 @@ from mumd.model.record_arrays import Records
 from mumd.model.sampling.recent_counts import count_key
 from mumd.model.stories.inverted_index import WIDTH, tally
 from mumd.model.stories.parameters import STORY
+from mumd.model.stories.signatures import weight_of
 
 NO_SLOT = -1
 
@@ -25,11 +28,29 @@ def _is_story(author_bits: np.uint64) -> bool:
 
 
 @kernel
+def _overlap(signature: Any, slot: int, terms: Records, codes: Ints) -> float:
+    """The share of the signature's squared length that lies in a post's terms; all, with a known hashtag."""
+    if signature["posts"] < STORY.signature_posts:
+        return 1.0
+    overlap = 0.0
+    for code in codes:
+        overlap += weight_of(signature, np.uint32(code >> 1)) ** 2
+        if code & 1:
+            term = terms[np.uint32(code >> 1)]
+            for place in range(term["listed"]):
+                overlap += term["keys"][place] == slot
+        if overlap >= STORY.overlap:
+            break
+    return overlap
+
+
+@kernel
 def match(
     terms: Records,
     used: Ints,
     totals: Records,
     clusters: Records,
+    signatures: Records,
     author_counts: Ints,
     free: Ints,
     bounds: Ints,
@@ -69,10 +90,15 @@ def match(
                 clusters[slot]["recent"] + STORY.idle_prior * total["increment"] * clusters[slot]["weight"]
             )
             score = (ratios[slot] - STORY.chance_ratio) * prior
-            if score > nearest:
-                if score > best:
+            if score > min(best, nearest):
+                overlap = _overlap(signatures[slot], slot, terms, codes[start:end])
+                if score > best and overlap >= STORY.overlap:
                     own, best = slot, score
-                if _is_story(clusters[slot]["author_bits"]):
+                if (
+                    score > nearest
+                    and overlap >= STORY.near_overlap
+                    and _is_story(clusters[slot]["author_bits"])
+                ):
                     near, nearest = slot, score
         for at in range(start, end):
             for place in range(WIDTH):

@@ -27,6 +27,9 @@ class StoryParameters(NamedTuple):
     near_threshold: float = 0.05  # the share of it that assigns a post to a story, which learns nothing
     author_share: float = 0.4  # an author with more of a cluster's latest posts is refused,
     author_posts: int = 3  # once they have this many
+    signature_posts: int = 5  # once its signature rests on so many,
+    overlap: float = 0.1  # a post must hold this share of its squared length, or a hashtag of the cluster,
+    near_overlap: float = 0.05  # and this share to be assigned at all
 
     # Maintenance.
     least_weight: float = 0.8  # a cluster of one post lasts for at least one interval
@@ -36,6 +39,11 @@ class StoryParameters(NamedTuple):
     merge_cosine: float = 0.25  # at which a young cluster joins a heavier one
     merge_cosine_rise: float = 0.35  # more for an established one, or the largest would absorb them all
     established: float = 100.0  # the peak weight at which half of that rise applies
+    merge_terms: int = 4  # its top terms, which must overlap the other's signature as a post's must
+
+    # Describing a story.
+    topic_share: float = 0.1  # of its posts, for a topic to be named
+    typical_terms: int = 8  # a shorter post counts as this long, or a lone hashtag would be the best example
 
 
 STORY = StoryParameters()

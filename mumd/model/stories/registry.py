@@ -1,150 +1,144 @@
-"""Gives ids and labels to the clusters that are stories, and remembers the notable ones after they end."""
+"""Gives ids to the clusters that are stories, and describes them for the state."""
 
-from bisect import insort
-
-import msgspec
 import numpy as np
 
-from mumd.arrays import Ints, Mask
-from mumd.model.record_arrays import clear
+from mumd.arrays import Floats, Ints
+from mumd.model.jit import kernel
+from mumd.model.labels.wording import WORDS_SHOWN, label_of
+from mumd.model.record_arrays import Records, clear, records
 from mumd.model.scores import NO_STORY
 from mumd.model.stories.clusters import SLOTS, StoryClusters
-from mumd.model.stories.statistics import StoryStatistics
-from mumd.model.stories.terms import NO_TERM, Terms
-from mumd.model.topics.labels import WORDS_SHOWN, label_of
-from mumd.model.trends.pace import known
-from mumd.model.trends.trending import Rises
-from mumd.model.views import Event, Story, Trend
-
-NOTABLE = 300  # stories that stay listed when they are no longer active
-_LEAST_NOTABLE = 10  # posts
-_ACTIVE = 0.05  # posts lately: about a day after a single post, longer after many
+from mumd.model.stories.inverted_index import WIDTH, tally
+from mumd.model.stories.parameters import STORY
+from mumd.model.stories.terms import Terms
+from mumd.model.stories.views import Story, StoryChanges
+from mumd.model.trends.bursts import BurstDetector
+from mumd.model.views import Event
 
 
 class StoryRegistry:
     def __init__(self, terms: Terms, clusters: StoryClusters) -> None:
         self._terms, self._clusters = terms, clusters
-        self.statistics, self.rises = StoryStatistics(), Rises(SLOTS)
+        self.bursts = BurstDetector(SLOTS)
         self.ids = np.full(SLOTS + 1, NO_STORY)  # by slot; NO_SLOT finds the last, which stays empty
         self.next_id = 0
-        self.words = np.zeros((SLOTS, WORDS_SHOWN), np.uint32)  # terms, as they were near the story's peak
-        self.ended: list[Story] = []  # most notable first
+        self.table = records(
+            SLOTS,
+            posts=np.int64,
+            keys=(np.int32, WIDTH),  # its commonest topics
+            counts=(np.float32, WIDTH),
+            listed=np.int64,
+            trended=np.uint8,
+            changed=np.uint8,  # since it was last described
+        )
+        self._first_undescribed = 0  # id
+        self._changes = StoryChanges()
 
     def name_new(self) -> None:
         new = np.flatnonzero(self._clusters.are_stories & (self.ids[:SLOTS] == NO_STORY))
-        self.ids[new] = self.next_id + np.arange(len(new))
+        self.ids[new], self.table["changed"][new] = self.next_id + np.arange(len(new)), True
         self.next_id += len(new)
 
+    def count(self, slots: Ints, topics: Ints) -> None:
+        _count(self.table, slots, topics.astype(np.int64))
+
     def end(self, slots: Ints) -> None:
-        notable = slots[self._are_notable(slots)]
-        for story in self._describe(notable, self.words) if len(notable) else []:
-            insort(self.ended, msgspec.structs.replace(story, active=False), key=_obscurity)
-        del self.ended[NOTABLE:]
+        self._describe(slots[self.table["changed"][slots] > 0], self._clusters.signatures)
         self._clear(slots)
 
-    def merge(self, slots: Ints, into: Ints) -> dict[int, int]:
-        """Returns the story that each merged story is now part of."""
-        self.statistics.merge(slots, into)
-        self.rises.merge(slots, into)
-        merges, named = {}, self.ids[slots] != NO_STORY
-        for story, heir in zip(self.ids[slots[named]].tolist(), into[named].tolist(), strict=True):
-            if self.ids[heir] == NO_STORY:
-                self.ids[heir] = story
+    def merge(self, slots: Ints, into: Ints) -> None:
+        _merge(self.table, slots, into)
+        self.bursts.merge(slots, into)
+        named = self.ids[slots] != NO_STORY
+        for story, survivor in zip(self.ids[slots[named]].tolist(), into[named].tolist(), strict=True):
+            if self.ids[survivor] == NO_STORY:
+                self.ids[survivor] = story
             else:
-                merges[story] = int(self.ids[heir])
+                self._changes.merges.append((story, int(self.ids[survivor])))
         self._clear(slots)
         self.name_new()
-        return merges
 
-    def relabel(self, words: Ints, top: Ints) -> None:
-        """A fading story keeps its words: its last posts are mostly strays."""
-        slots = np.flatnonzero((top[:, 0] != NO_TERM) & (self._clusters.near_peak | (words[:, 0] == NO_TERM)))
-        words[slots] = top[slots, :WORDS_SHOWN]
-
-    def listed(self) -> list[Story]:
-        """The active stories, busiest first, then the most notable of the rest."""
-        slots = np.flatnonzero(self.ids != NO_STORY)
-        slots = slots[np.argsort(-self.rises.table["lately"][slots], kind="stable")]
-        slots = slots[self._are_active(slots) | self._are_notable(slots)]
-        stories = self._describe(slots, self._latest_words(slots))
-        quiet = sorted([story for story in stories if not story.active] + self.ended, key=_obscurity)
-        return [story for story in stories if story.active] + quiet[:NOTABLE]
-
-    def remembered(self) -> Ints:
-        """The ids of all stories that are listed, or may yet be."""
-        return np.append(self.ids[self.ids != NO_STORY], np.array([story.id for story in self.ended], int))
-
-    def trends(self) -> list[Trend]:
-        rising = {
-            slot: figures for slot, figures in self.rises.rising().items() if self.ids[slot] != NO_STORY
-        }
-        labels = self._labels(np.array(list(rising), int))
-        return [Trend("story", int(self.ids[slot]), labels[slot], *rising[slot]) for slot in rising]
-
-    def announce(self, slots: Ints, times: list[float]) -> list[Event]:
-        firsts: dict[int, float] = {}
-        for slot, time in zip(slots.tolist(), times, strict=True):
-            if self.ids[slot] != NO_STORY:
-                firsts.setdefault(slot, time)
-        labels = self._labels(np.array(list(firsts), int))
+    def announce(self, slots: Ints, times: Floats) -> list[Event]:
+        """An event for each story among these slots, at the first of its times."""
+        firsts = np.sort(np.unique(slots, return_index=True)[1])
+        firsts = firsts[self.ids[slots[firsts]] != NO_STORY]
+        slots = slots[firsts]
+        self.table["trended"][slots] = True
+        self._describe(slots, self._clusters.current_signatures(slots))
         return [
-            Event("trending", f"A story is trending: {labels[slot]}.", None, int(self.ids[slot]), known(time))
-            for slot, time in firsts.items()
+            Event(
+                "trending",
+                f"A story is trending: {label_of(self._changes.stories.get(story, Story()).words)}.",
+                story=story,
+                time=None if np.isnan(time) else time,
+            )
+            for story, time in zip(self.ids[slots].tolist(), times[firsts].tolist(), strict=True)
         ]
+
+    def take_changes(self, everything: bool) -> StoryChanges:
+        """The stories that ended, merged or trended, and those born before the last maintenance step.
+
+        With `everything`, all that had a post since they were last described.
+        """
+        first = 0 if everything else self._first_undescribed
+        slots = np.flatnonzero(self.table["changed"] & (self.ids[:SLOTS] >= first))
+        if everything:
+            self._describe(slots, self._clusters.current_signatures(slots))
+            self.table["changed"][slots] = False
+        elif len(slots):
+            signatures = self._clusters.signatures
+            self._describe(slots[signatures["posts"][slots] > 0], signatures)
+            undescribed = self.ids[slots[signatures["posts"][slots] == 0]]
+            self._first_undescribed = int(undescribed.min(initial=self.next_id))
+        changes, self._changes = self._changes, StoryChanges()
+        return changes
 
     def _clear(self, slots: Ints) -> None:
         self.ids[slots] = NO_STORY
-        for table in (self.words, self.rises.table, self.statistics.table, self.statistics.registers):
+        for table in (self.table, self.bursts.table, self._clusters.signatures):
             clear(table, slots)
 
-    def _are_active(self, slots: Ints) -> Mask:
-        active: Mask = self.rises.table["lately"][slots] > _ACTIVE
-        return active
-
-    def _are_notable(self, slots: Ints) -> Mask:
-        notable: Mask = (self.ids[slots] != NO_STORY) & (
-            self.statistics.table["posts"][slots] >= _LEAST_NOTABLE
+    def _describe(self, slots: Ints, signatures: Records) -> None:
+        slots = slots[(self.ids[slots] != NO_STORY) & (signatures["posts"][slots] > 0)]
+        if not len(slots):
+            return
+        table = self.table[slots]
+        topics = np.take_along_axis(table["keys"], np.argsort(-table["counts"], kind="stable"), 1).tolist()
+        linked = np.count_nonzero(table["counts"] > STORY.topic_share * table["posts"][:, None], axis=1)
+        stories = map(
+            Story,
+            self._spell(signatures["terms"][slots, :WORDS_SHOWN]),
+            [row[:count] for row, count in zip(topics, linked.tolist(), strict=True)],
+            self.bursts.table["highest"][slots].round(1).tolist(),
+            (table["trended"] > 0).tolist(),
         )
-        if len(self.ended) == NOTABLE:
-            notable &= self.rises.table["highest"][slots] >= self.ended[-1].rise
-        return notable
-
-    def _latest_words(self, slots: Ints) -> Ints:
-        """`words`, brought up to date for these slots. Looking must not change what is learned."""
-        if not self._clusters.learned:
-            return self.words
-        words, wanted = self.words.copy(), np.zeros(SLOTS, np.bool_)
-        wanted[slots] = True
-        self.relabel(words, self._clusters.top_terms(wanted).terms)
-        return words
-
-    def _labels(self, slots: Ints) -> dict[int, str]:
-        words = self._spell(self._latest_words(slots)[slots]) if len(slots) else []
-        return dict(zip(slots.tolist(), map(label_of, words), strict=True))
+        self._changes.stories.update(zip(self.ids[slots].tolist(), stories, strict=True))
 
     def _spell(self, words: Ints) -> list[list[str]]:
+        """A term that was mostly used as a hashtag is spelled as one."""
         terms, numbers = self._clusters.index.terms, words.ravel()
-        marks = np.where(2 * terms["tagged"][numbers] > terms["posts"][numbers], "#", "").tolist()
-        flat = [mark + term for mark, term in zip(marks, self._terms.spell(numbers), strict=True)]
+        flat = self._terms.spell(numbers)
+        for at in np.flatnonzero(2 * terms["tagged"][numbers] > terms["posts"][numbers]).tolist():
+            flat[at] = "#" + flat[at]
         return [list(filter(None, flat[at : at + WORDS_SHOWN])) for at in range(0, len(flat), WORDS_SHOWN)]
 
-    def _describe(self, slots: Ints, words: Ints) -> list[Story]:
-        facts, rises = self.statistics.table.take(slots), self.rises.table.take(slots)
-        columns = zip(
-            self.ids[slots].tolist(),
-            self._spell(words[slots]),
-            facts["posts"].tolist(),
-            self.statistics.authors(slots).tolist(),
-            self.statistics.topics(slots),
-            map(known, facts["started"].tolist()),
-            map(known, facts["latest"].tolist()),
-            self._are_active(slots).tolist(),
-            rises["highest"].round(1).tolist(),
-            map(known, np.where(rises["highest"] > 0, rises["peaked"], np.nan).tolist()),
-            strict=True,
-        )
-        return [Story(story, label_of(words), words, *rest) for story, words, *rest in columns]
+
+@kernel
+def _count(table: Records, slots: Ints, topics: Ints) -> None:
+    for post in range(len(slots)):
+        if slots[post] >= 0:
+            table[slots[post]]["changed"] = 1
+            table[slots[post]]["posts"] += 1
+            if topics[post] >= 0:
+                tally(table[slots[post]], topics[post], 1.0)
 
 
-def _obscurity(story: Story) -> tuple[float, int]:
-    return -story.rise, -story.posts
+@kernel
+def _merge(table: Records, slots: Ints, into: Ints) -> None:
+    for pair in range(len(slots)):
+        merged, survivor = table[slots[pair]], table[into[pair]]
+        survivor["posts"] += merged["posts"]
+        survivor["changed"] = 1
+        survivor["trended"] |= merged["trended"]
+        for place in range(merged["listed"]):
+            tally(survivor, np.int64(merged["keys"][place]), np.float64(merged["counts"][place]))

@@ -9,7 +9,6 @@ import numpy as np
 
 from mumd.arrays import Floats, Ints
 from mumd.model.parts import Part
-from mumd.model.trends.pace import known
 from mumd.model.views import Event
 
 
@@ -100,8 +99,9 @@ class DriftDetector:
         whole = columns.shape[1] // _P.block * _P.block
         self._waiting = columns[:, whole:].copy()
         return [
-            Event("drift", detail, topic, time=known(float(columns[-1, start + _P.block - 1])))
+            Event("drift", detail, topic, time=time)
             for start in range(0, whole, _P.block)
+            for time in [float(np.nan_to_num(columns[-1, start + _P.block - 1])) or None]
             for detail, topic in self._judge(*columns[:-1, start : start + _P.block])
         ]
 

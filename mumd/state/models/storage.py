@@ -13,6 +13,7 @@ from mumd.state.models.serialisation import pack_part, unpack_part
 from mumd.state.redis.client import Store
 from mumd.state.redis.meta import Meta
 from mumd.state.redis.transaction import Transaction
+from mumd.state.stories.registry import publish_stories
 
 EVENTS_KEPT = 10_000
 GROUPS_PART = "groups"  # fitted from the profiles, apart from the rest
@@ -35,6 +36,7 @@ def publish(change: Transaction, publication: Publication) -> None:
         change.set("clock", publication.clock)
     if publication.next_story > change.meta.count("next_story"):
         change.set("next_story", publication.next_story)
+    publish_stories(change, publication.stories)
     for event in publication.events:
         announce(change, event)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from mumd.model.clock import Clock
 from mumd.model.hashing import keys_of
 from mumd.model.scores import Scores
 from mumd.model.text.lexicon import Lexicon
@@ -14,7 +15,6 @@ from mumd.model.trends.tracker import Tracker
 START = 1_600_000_000.0
 HOUR, DAY = 3600.0, 86400.0
 TOPICS = 20
-LABELS = {topic: f"topic {topic}" for topic in range(TOPICS)}
 FLOOD = ["flood", "river", "rescue", "levee", "evacuate", "#stormnora"]
 STRIKE = ["strike", "union", "wages", "picket", "railway", "#walkout"]
 _WORDS = np.array([f"word{number}" for number in range(20_000)])
@@ -65,11 +65,11 @@ def chatter(posts, gap=60.0, authors=5000, seed=0):
     )
 
 
-class Follower:
+class Tracking:
     def __init__(self, parts=None, next_story=0):
         self.lexicon = Lexicon()
         self.tracker = Tracker.load(parts, self.lexicon, next_story) if parts else Tracker(self.lexicon)
-        self.events = []
+        self.clock, self.events, self.stories, self.merges = Clock(None), [], {}, {}
 
     def read(self, stream):
         authors = keys_of(pl.Series(stream.users).cast(pl.String))
@@ -77,29 +77,33 @@ class Follower:
         weights, waits = np.ones((len(stream), 1), np.float32), np.zeros(len(stream), np.bool_)
         return posts, Scores(stream.topics[:, None], weights, stream.fit, stream.unknown, waits)
 
-    def learn(self, stream, batch=1000):
+    def batches(self, stream, batch):
+        """Each batch's rows, posts, scores and stories, once they are learned."""
         posts, scores = self.read(stream)
-        stories = []
         for start in range(0, len(stream), batch):
             rows = slice(start, start + batch)
             some = replace(scores, **{name: column[rows] for name, column in vars(scores).items()})
-            stories.append(self.tracker.learn(posts[rows], some, None))
+            stories = self.tracker.learn(posts[rows], some, self.clock.advance(stream.times[rows]))
             self.events += self.tracker.take_events()
-        return np.concatenate(stories)
+            yield rows, posts[rows], some, stories
 
-    def story(self, story_id):
-        return next(story for story in self.tracker.stories() if story.id == story_id)
+    def learn(self, stream, batch=1000):
+        ids = np.concatenate([stories.ids for *_, stories in self.batches(stream, batch)])
+        self.describe()
+        return ids
+
+    def describe(self, everything=True):
+        changes = self.tracker.take_changes(everything)
+        self.stories |= changes.stories
+        self.merges |= changes.merges
 
     def events_of(self, kind):
         return [event for event in self.events if event.kind == kind]
 
-    def views(self):
-        return self.tracker.stories(), self.tracker.timeline(), self.tracker.trending(LABELS)
 
-
-def follow(stream, batch=1000):
-    follower = Follower()
-    return follower, follower.learn(stream, batch)
+def track(stream, batch=1000):
+    tracking = Tracking()
+    return tracking, tracking.learn(stream, batch)
 
 
 def commonest(stories):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mumd.model.trends.drift import DriftDetector
-from tests.model.stories.stream import chatter, follow
+from tests.model.stories.stream import chatter, track
 
 POSTS, CHANGE = 60_000, 40_000
 
@@ -67,8 +67,8 @@ def test_saving_changes_no_alarm():
 def test_a_new_embedding_is_not_judged_by_the_fit_of_the_old(swapped):
     stream = chatter(24_000)
     stream.fit[15_000:] -= 0.2
-    follower, _ = follow(stream[:15_000])
+    tracking, _ = track(stream[:15_000])
     if swapped:
-        follower.tracker.note_swap()
-    follower.learn(stream[15_000:])
-    assert len(follower.events_of("drift")) == (0 if swapped else 1)
+        tracking.tracker.note_swap()
+    tracking.learn(stream[15_000:])
+    assert len(tracking.events_of("drift")) == (0 if swapped else 1)
