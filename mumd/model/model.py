@@ -158,10 +158,10 @@ class Model:
     def prune(self) -> None:
         """Drop the words that nothing refers to, if there are many. Call it with nothing unpublished."""
         if len(self.lexicon) > self._most_words:
-            parts = self.topics.save_all() | self.tracker.save() | self._labeller.save_all()
+            parts = self.topics.save_all() | self.tracker.save()
             layers = _layers(parts, self.topics.register(), self._settings, self.tracker.next_story)
             self.lexicon, self.topics, self.tracker = layers
-            self._labeller = Labeller.load(parts, self.lexicon)
+            self._labeller = self._labeller.moved_to(self.lexicon)
             self._most_words = len(self.lexicon) + NEW_WORDS_BEFORE_PRUNING
 
 

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from mumd.arrays import Floats, Ints, Mask, aligned_zeros
 from mumd.model.clustering.kmeans import unit
 from mumd.model.embedding.word_vectors import WordVectors
 from mumd.model.jit import kernel
+from mumd.model.text.character_pairs import CharacterPairs
 from mumd.model.text.lexicon import Lexicon, Posts
 from mumd.model.text.tokeniser import tokenise
 
@@ -18,6 +20,7 @@ class Embedded:
     vectors: Floats  # posts × dimensions, float32; zero for a post with no known word
     unknown: Ints  # posts: tokens without a vector
     known: Mask  # posts: has a known word
+    understood: Mask  # posts: at least half of its words are known, function words and new mentions aside
 
 
 class Embedding:
@@ -35,21 +38,23 @@ class Embedding:
         self._rows = np.full(len(lexicon) + 1, len(numbers), np.uint32)
         self._rows[hashtags] = tagged
         self._rows[numbers] = np.arange(len(numbers))
+        self._informative = np.append(~source.function_words, False)  # by row
+        self._pairs = CharacterPairs(lexicon, numbers) if source.paired else None
 
     def knows(self, words: Ints) -> Mask:
         known: Mask = self._rows.take(words, mode="clip") < len(self._table) - 1
         return known
 
-    def mostly_unknown(self, posts: Posts, unknown: Ints) -> Mask:
-        """Whether most of a post's words have no vector. Unknown mentions do not count: most are."""
-        mostly: Mask = 2 * unknown > np.diff(posts.bounds)
-        rows = np.flatnonzero(mostly)
-        doubtful = posts[rows]
-        words, places = np.unique(doubtful.words, return_inverse=True)
-        votes = np.where(self.knows(words), -1, 1)
-        votes[np.array([word[0] == "@" for word in self._lexicon.spell(words)], np.bool_) & (votes > 0)] = 0
-        mostly[rows] = np.add.reduceat(votes[places], doubtful.bounds[:-1]) > 0
-        return mostly
+    def languages_of(self, posts: Posts) -> Ints:
+        """The language of most of each post's known words."""
+        languages = self.source.language_numbers
+        votes = np.vstack(
+            [np.eye(languages.max() + 1, dtype=np.float32)[languages], np.zeros(languages.max() + 1)]
+        )
+        rows = self._rows.take(posts.words, mode="clip")
+        words = sparse.csr_array((np.ones(len(rows)), rows, posts.bounds), (len(posts), len(votes)))
+        found: Ints = (words @ votes).argmax(1)
+        return found
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
         """texts × dimensions, of unit length; zero for a text with no known word."""
@@ -57,21 +62,20 @@ class Embedding:
         return unit(self.embed(self._lexicon.read(tokenise(texts), nobody, undated)).vectors)
 
     def embed(self, posts: Posts) -> Embedded:
+        posts = self._pairs.expand(posts) if self._pairs else posts
         vectors = aligned_zeros((len(posts), self._table.shape[1]), self._table.dtype)
         chosen = np.empty(np.diff(posts.bounds).max(initial=0) + 3, np.uint32)
-        unknown, known = np.empty(len(posts), np.int32), np.empty(len(posts), np.bool_)
+        unknown, informative = np.empty((2, len(posts)), np.int32)
+        tables = self._rows, self._table, self._informative
         _sum_rows(
-            posts.bounds,
-            posts.words,
-            self._rows,
-            self._table,
-            not self._plain_sums,
-            chosen,
-            vectors,
-            unknown,
-            known,
+            posts.bounds, posts.words, *tables, not self._plain_sums, chosen, vectors, unknown, informative
         )
-        return Embedded(vectors, unknown, known)
+        understood = unknown <= informative
+        if len(rows := np.flatnonzero(~understood)):
+            doubtful = posts[rows]
+            missed = self._lexicon.content[doubtful.words] & ~self.knows(doubtful.words)
+            understood[rows] = np.add.reduceat(missed.astype(int), doubtful.bounds[:-1]) <= informative[rows]
+        return Embedded(vectors, unknown, unknown < np.diff(posts.bounds), understood)
 
 
 @kernel
@@ -80,19 +84,21 @@ def _sum_rows(
     words: Ints,
     rows: Ints,
     table: Floats,
+    is_informative: Mask,
     scaled: bool,
     chosen: Ints,
     vectors: Floats,
     unknown: Ints,
-    known: Mask,
+    informative: Ints,
 ) -> None:
     dimensions, blank = table.shape[1], len(table) - 1
     for post in range(len(vectors)):
-        vector, found = vectors[post], 0
+        vector, found, telling = vectors[post], 0, 0
         for at in range(np.uint64(bounds[post]), np.uint64(bounds[post + 1])):
             chosen[found] = rows[min(np.uint32(words[at]), np.uint32(len(rows) - 1))]
+            telling += is_informative[chosen[found]]
             found += chosen[found] != blank
-        unknown[post], known[post] = bounds[post + 1] - bounds[post] - found, found > 0
+        unknown[post], informative[post] = bounds[post + 1] - bounds[post] - found, telling
         chosen[found] = chosen[found + 1] = chosen[found + 2] = blank
         for at in range(0, found, 4):  # four rows at a time, so that their loads overlap
             a, b, c, d = chosen[at], chosen[at + 1], chosen[at + 2], chosen[at + 3]

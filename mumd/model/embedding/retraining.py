@@ -83,8 +83,8 @@ def check_swap(components: Components, old: Embedding, new: Embedding, posts: Po
         raise Unsound("there are too few posts to check it on")
     if not both.any():
         return Swap(components, 0.0, outgrown=True)
-    # A post that the old embedding half understood says nothing of where its topic has gone.
-    understood = both & (4 * before.unknown <= np.diff(posts.bounds))
+    # A post that the old embedding did not understand says nothing of where its topic has gone.
+    understood = both & before.understood
     both = understood if np.count_nonzero(understood) >= FEWEST_TEXTS else both
     moved = components.carried_over(before.vectors[both], after.vectors[both])
     was = components.mixture.likeliest(before.vectors[both])

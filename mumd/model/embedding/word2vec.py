@@ -8,7 +8,7 @@ import numpy as np
 from mumd.arrays import Floats, Ints
 from mumd.errors import TooLittleText
 from mumd.model.embedding.corpus import Corpus, rows_in
-from mumd.model.embedding.languages import with_languages_aligned
+from mumd.model.embedding.languages import find_languages
 from mumd.model.embedding.word_vectors import WordVectors
 from mumd.model.hashing import distinct
 from mumd.model.text.tokeniser import word_keys
@@ -57,7 +57,7 @@ def train_word2vec(
     if preset.min_count is None:
         others.append(_inferred(corpus, np.flatnonzero((counts > 0) & (counts < min_count)), texts, trained))
     vectors = _joined([trained, *others], preset.most_words)
-    return vectors if preset.plain_sums else with_languages_aligned(vectors, corpus, seed)
+    return vectors if preset.plain_sums else replace(vectors, languages=find_languages(vectors, corpus, seed))
 
 
 def _trained(corpus: Corpus, preset: Preset, seed: int, workers: int) -> WordVectors:

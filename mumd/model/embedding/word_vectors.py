@@ -1,7 +1,7 @@
 """Word vectors, and the weight that each has in a post's vector."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -14,14 +14,17 @@ from mumd.model.text.content_words import is_content
 class Weighting:
     """It is stored with the vectors, because the topics' means depend on it."""
 
-    smoothing: float = 1.5e-3  # a word of this frequency counts half (smooth inverse frequency)
+    smoothing: float = 3e-3  # a word of this frequency counts half (smooth inverse frequency)
     function_words: float = 0.5  # a further factor: they show a post's style, and not its subject
     outputs: float = 2.0  # adding the output vectors puts words that share a post close together
+    language: float = (
+        0.45  # the share that is kept of the distance between languages, so that few topics mix them
+    )
     hashtags_are_words: bool = True  # #music has the vector of music
 
 
 _FORMAT_1 = {"smoothing": 5e-3, "function_words": 1.0, "outputs": 2.0, "hashtags_are_words": False}
-_ARRAYS = ("counts", "inputs", "outputs", "projection")
+_ARRAYS = ("counts", "inputs", "outputs", "languages", "stop_list")
 
 
 @dataclass(frozen=True)
@@ -30,20 +33,42 @@ class WordVectors:
     counts: Floats | Ints  # words: in proportion to their frequency
     inputs: Floats  # words × dimensions
     outputs: Floats  # words × dimensions; words × 0 for a user's own vectors
-    projection: Floats | None = None  # dimensions × dimensions: draws the languages together
+    languages: Ints | None = None  # words: the number of each one's language
+    stop_list: Mask | None = None  # words: `function_words` as stored, since later lists may differ
+    paired: bool = False  # format 1 knew scripts without spaces by pairs of characters
     weighting: Weighting = field(default_factory=lambda: Weighting())
+
+    def combined(self) -> Floats:
+        vectors = self.inputs.astype(np.float32)
+        return (
+            vectors + self.weighting.outputs * self.outputs.astype(np.float32)
+            if self.outputs.size
+            else vectors
+        )
 
     def weighted(self) -> Floats:
         """words × dimensions: what each word adds to a post's vector."""
-        frequencies, rule = (self.counts / self.counts.sum()).astype(np.float32), self.weighting
+        rule, languages = self.weighting, self.language_numbers
+        frequencies = (self.counts / np.bincount(languages, self.counts)[languages]).astype(np.float32)
         weights = rule.smoothing / (rule.smoothing + frequencies)
-        weights[is_function_word(self.words)] *= rule.function_words
-        vectors = self.inputs.astype(np.float32)
-        if self.outputs.size:
-            vectors += rule.outputs * self.outputs.astype(np.float32)
-        vectors -= (frequencies * weights) @ vectors / (frequencies @ weights)
-        table: Floats = weights[:, None] * (vectors if self.projection is None else vectors @ self.projection)
-        return table
+        weights[self.function_words] *= rule.function_words
+        vectors = self.combined()
+        masses = (self.counts * weights * (languages == np.unique(languages)[:, None])).astype(np.float32)
+        own, common = masses @ vectors / masses.sum(1)[:, None], masses.sum(0) @ vectors / masses.sum()
+        vectors -= (own - rule.language * (own - common))[np.unique(languages, return_inverse=True)[1]]
+        vectors *= weights[:, None]
+        return vectors
+
+    @property
+    def language_numbers(self) -> Ints:
+        return np.zeros(len(self.words), np.uint8) if self.languages is None else self.languages
+
+    @cached_property
+    def function_words(self) -> Mask:
+        """Stop words, numbers and emoji. A mention is none: whom a post names tells its subject."""
+        if self.stop_list is not None:
+            return self.stop_list
+        return ~is_content(self.words) & np.array([word[0] != "@" for word in self.words], np.bool_)
 
     def hashtag_rows(self) -> list[int]:
         """The words whose vector also serves their hashtag."""
@@ -52,18 +77,17 @@ class WordVectors:
         return [row for row, word in enumerate(self.words) if word[0].isalnum()]
 
     def save(self) -> Part:
-        arrays = {name: array.copy() for name in _ARRAYS if (array := getattr(self, name)) is not None}
-        return Part(arrays, {"words": list(self.words), "weighting": asdict(self.weighting)})
+        values = self.counts, self.inputs, self.outputs, self.language_numbers, self.function_words
+        arrays = {name: array.copy() for name, array in zip(_ARRAYS, values, strict=True)}
+        return Part(
+            arrays, {"words": list(self.words), "paired": self.paired, "weighting": asdict(self.weighting)}
+        )
 
     @staticmethod
     def load(part: Part) -> "WordVectors":
         return WordVectors(
             part.facts["words"],
+            paired=part.facts.get("paired", True),
             weighting=Weighting(**part.facts.get("weighting", _FORMAT_1)),
             **{name: part.arrays[name] for name in _ARRAYS if name in part.arrays},
         )
-
-
-def is_function_word(words: Sequence[str]) -> Mask:
-    """Stop words, numbers and emoji. A mention is none: whom a post names tells its subject."""
-    return ~is_content(words) & np.array([word[0] != "@" for word in words], np.bool_)

@@ -1,8 +1,8 @@
-"""Finds the first topics in the warm-up's posts."""
+"""Finds topics afresh: in the warm-up's posts, or in those of a new language."""
 
 import numpy as np
 
-from mumd.arrays import Floats
+from mumd.arrays import Floats, Ints
 from mumd.errors import TooLittleText
 from mumd.model.clustering.kmeans import KMeans
 from mumd.model.clustering.mixture import Mixture
@@ -11,9 +11,17 @@ from mumd.model.topics.presets import Preset
 
 FEWEST_TEXTS = 40
 POSTS_A_TOPIC = 10  # fewer cannot show what a topic is about
-_CURVE_POINTS = 10_000
-_MOST_POINTS = 30_000
-_STEPS = 40
+
+
+class FoundingParameters:
+    curve_points, most_points, steps = 10_000, 30_000, 25  # for k-means
+    # A language that has a sixteenth of the posts of the largest gets half as many topics,
+    language_power = 0.25
+    posts_a_topic = 50  # if it has this many for each.
+    room = 0.8  # of the most topics that can be active; the rest is left for splits
+
+
+_P = FoundingParameters
 
 
 def require_texts(count: int, what: str) -> None:
@@ -21,20 +29,34 @@ def require_texts(count: int, what: str) -> None:
         raise TooLittleText(f"Topics need at least {FEWEST_TEXTS} different texts {what}; so far: {count}.")
 
 
-def first_mixture(points: Floats, size: int | None, preset: Preset, seed: int) -> Mixture:
-    """`points` are in no order. The size is lowered if they are too few for it."""
-    points, size = points[:_MOST_POINTS], size or preset.topics
-    means = KMeans(points, seed)
-    if size:
-        clusters = means.fit(min(size, len(points) // 2), _STEPS)
-    else:
-        clusters = means.refine(_centres_by_elbow(points[:_CURVE_POINTS], seed), _STEPS)
-    return Mixture.start(points, clusters.labels, preset.pooling).fit(points, preset.first_em_steps)
-
-
-def _centres_by_elbow(points: Floats, seed: int) -> Floats:
-    """Without a sharp elbow any size is as right as another, and more topics make better profiles."""
-    curve = KMeans(points, seed).curve(
-        int(np.clip(len(points) // POSTS_A_TOPIC, 2, LifeCycleParameters.usual_topics))
+def topics_by_language(languages: Ints, size: int | None) -> Ints:
+    """How many topics each language should have, given that of each post, and `size` for all together."""
+    posts = np.bincount(languages)
+    topics = LifeCycleParameters.usual_topics * (posts / posts.max()) ** _P.language_power
+    topics = np.minimum(topics, posts / np.where(posts == posts.max(), POSTS_A_TOPIC, _P.posts_a_topic))
+    total = size or min(topics.sum(), _P.room * LifeCycleParameters.most_topics)
+    return np.minimum(np.diff(np.rint(total * topics.cumsum() / topics.sum()), prepend=0), posts // 2).astype(
+        int
     )
-    return curve.centres_at(curve.elbow) if curve.is_sharp else curve.centres[-1]
+
+
+def first_mixture(points: Floats, languages: Ints, size: int | None, preset: Preset, seed: int) -> Mixture:
+    """`points` are in no order. Each language is clustered apart, or the largest would take most topics."""
+    size, labels = size or preset.topics, np.full(len(points), -1)
+    for language, count in enumerate(topics_by_language(languages, size).tolist()):
+        if count:
+            rows = np.flatnonzero(languages == language)[: _P.most_points]
+            labels[rows] = labels.max() + 1 + clustered(points[rows], count, bool(size), seed)
+    points, labels = points[labels >= 0], labels[labels >= 0]
+    return Mixture.start(points, labels, preset.pooling).fit(points, preset.first_em_steps)
+
+
+def clustered(points: Floats, count: int, exactly: bool, seed: int) -> Ints:
+    """Fewer only at a sharp elbow: otherwise any number is as right, and more make better profiles."""
+    means = KMeans(points, seed)
+    if exactly or count < 2:
+        return means.fit(count, _P.steps).labels
+    curve = KMeans(points[: _P.curve_points], seed).curve(count)
+    return means.refine(
+        curve.centres_at(curve.elbow) if curve.is_sharp else curve.centres[-1], _P.steps
+    ).labels

@@ -1,10 +1,8 @@
 """Splits, merges, dormancy and waking."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from mumd.arrays import Floats, Keys
+from mumd.arrays import Floats, Ints, Keys
 from mumd.model.clustering.kmeans import best_pairs, unit
 from mumd.model.clustering.mixture import Mixture
 from mumd.model.topics.components import Components
@@ -14,24 +12,21 @@ from mumd.model.topics.splits import Split, find_splits
 
 class LifeCycleParameters:
     usual_topics = 88  # where no elbow is sharp: more topics tell users apart better, and cost more to store
-    most_topics = 160
-    # A split must raise the mean cosine between a post and its topic by this much. With fewer topics than
-    # usual it may gain less, and with more it must gain more.
-    split_gain = 0.0008
-    power = 1
-    fewest_posts = 12  # in each part
-    fewest_authors = 2.5  # in a new topic, as a number of equally active ones, where the stream has that many
+    most_topics = 256
+    # A new topic must raise the mean cosine between a post and its topic by this much, or by less in
+    # proportion while there are fewer topics than usual. Less brings more ids, and so less steady profiles.
+    least_gain = 0.0008
+    small_language = 0.75  # a post's gain is divided by its language's share, to this power
+    fewest_posts = 12  # of the latest, in a new topic
+    fewest_authors = 2.5  # there, as a number of equally active ones, where the stream has that many
     dormant_share = 0.1  # of an average topic's
     # Cosines between two means:
     related = 0.4  # a newborn names the topic that it came from as its parent
-    same_subject = 0.8  # a topic keeps its id, or a dormant one wakes
-    distinct = 0.8  # the most that the parts of a split may have, and a new topic with any other
-    twins = 0.9  # well above that, since a merge cannot be undone
-    moved = 0.7
+    same_subject = 0.8  # above it a topic keeps its id, a dormant one wakes, and no new one is made
+    twins = 0.9  # they merge; well above that, since a merge cannot be undone
 
 
 _P = LifeCycleParameters
-MOST_TOPICS = _P.most_topics
 
 
 class LifeCycle:
@@ -43,12 +38,15 @@ class LifeCycle:
         self.components = components
         self._registry, self._limit, self._now = registry, limit or _P.most_topics, now
 
-    def review(self, points: Floats, authors: Keys, random: np.random.Generator) -> Components:
+    def review(
+        self, points: Floats, authors: Keys, languages: Ints, random: np.random.Generator
+    ) -> Components:
         """Given the latest posts."""
         self._merge_twins()
         before, mixture = self.components, self.components.mixture
+        weights = (len(points) / np.bincount(languages)[languages]) ** _P.small_language
         fewest_authors = min(_P.fewest_authors, len(np.unique(authors)) / 2)
-        for split in find_splits(points, authors, mixture.likeliest(points), mixture.means, random):
+        for split in find_splits(points, weights, authors, mixture.likeliest(points), mixture.means, random):
             if (topic := int(before.ids[split.row])) in self.components.ids:
                 sound = (split.posts >= _P.fewest_posts) & (split.authors >= fewest_authors)
                 counts = split.posts * mixture.counts.sum() / len(points)
@@ -64,8 +62,9 @@ class LifeCycle:
         return self.components
 
     def _is_worth(self, split: Split) -> bool:
-        least = _P.split_gain * (len(self.components) / _P.usual_topics) ** _P.power
-        return split.gain >= least and _cosines(split.means[:1], split.means[1])[0] < _P.distinct
+        return (
+            split.gain >= self._least_gain and _cosines(split.means[:1], split.means[1])[0] < _P.same_subject
+        )
 
     def _split(self, topic: int, means: Floats, counts: Floats) -> None:
         """The part that is nearer to what the id has meant keeps it, if it is near enough."""
@@ -82,19 +81,29 @@ class LifeCycle:
         else:
             self._admit(means[far], counts[far], topic)
             self._admit(means[near], counts[near], topic)
-            self._make_dormant(topic, "has split in two")
+            self._leave(topic, "has split in two")
 
     def _follow(self, topic: int, mean: Floats, count: float) -> None:
         """Posts that have left what the id has meant go on under a new one."""
         row = self.components.row_of(topic)
-        if _cosines(self.components.anchors, mean)[row] < _P.moved and self._is_distinct(mean, row):
+        anchor, mixture = self.components.anchors[row], self.components.mixture
+        cosine = _cosines(mean[None], anchor)[0]
+        gain = count / mixture.counts.sum() * np.linalg.norm(mean) * (1 - cosine)
+        if cosine < _P.same_subject and gain >= self._least_gain and self._is_distinct(mean, row):
             self._admit(mean, count, topic)
-            if not self._registry.is_seeded(topic):
-                self._make_dormant(topic, "has lost its posts to another subject")
+            self._leave(topic, "has lost its posts to another subject")
+
+    def _leave(self, topic: int, why: str) -> None:
+        if not self._registry.is_seeded(topic):
+            self._make_dormant(topic, why)
+
+    @property
+    def _least_gain(self) -> float:
+        return _P.least_gain * min(len(self.components) / _P.usual_topics, 1)
 
     def _is_distinct(self, mean: Floats, parent_row: int) -> bool:
         others = np.delete(self.components.mixture.means, parent_row, 0)
-        return bool((_cosines(others, mean) < _P.distinct).all())
+        return bool((_cosines(others, mean) < _P.same_subject).all())
 
     def found(self, seeds: list[str], direction: Floats, points: Floats) -> Components:
         """A topic that stays, on the posts nearest to a codebook's words, or else the one already there."""
@@ -102,7 +111,7 @@ class LifeCycle:
         mean = points[np.argsort(-points @ direction)[: len(points) // len(mixture)]].mean(0)
         free = np.array([not self._registry.is_seeded(topic) for topic in self.components.ids.tolist()])
         likeness = _cosines(mixture.means, mean) * free
-        if likeness.max() >= _P.distinct:
+        if likeness.max() >= _P.same_subject:
             topic = int(self.components.ids[likeness.argmax()])
             self.components = self.components.narrowed(topic, mean, mixture.counts[likeness.argmax()])
         else:
@@ -111,21 +120,19 @@ class LifeCycle:
         self._registry.seed(topic, seeds)
         return self.components
 
-    def refit(self, fresh: Mixture) -> Components:
-        """Replaces the topics by those of a fresh fit. One that matches an old topic takes over its id."""
-        old = self.components
-        free = np.flatnonzero([not self._registry.is_seeded(topic) for topic in old.ids.tolist()])
-        heirs = dict(best_pairs(unit(fresh.means) @ unit(old.anchors[free]).T, _P.same_subject))
-        ids = [
-            old.ids[free[heirs[row]]] if row in heirs else self._registry.record_birth(None, self._now)
-            for row in range(len(fresh))
-        ]
-        for topic in np.setdiff1d(old.ids[free], ids).tolist():
-            self._make_dormant(topic, "has no place among the topics that more text shows")
-        self.components = replace(self.components, mixture=fresh, ids=np.array(ids), anchors=fresh.means)
-        for row in np.setdiff1d(np.arange(len(old)), free).tolist():
-            mean, anchor = old.mixture.means[row], old.anchors[row]
-            self.components = self.components.with_topic(old.ids[row], mean, anchor, fresh.counts.mean())
+    def refit(self, fresh: Mixture, replaced: Ints) -> Components:
+        """Puts fresh topics in the place of these. One that matches an old topic takes over its id."""
+        old = [topic for topic in replaced.tolist() if not self._registry.is_seeded(topic)]
+        anchors = self.components.anchors[[self.components.row_of(topic) for topic in old]]
+        heirs = {row: old[at] for row, at in best_pairs(unit(fresh.means) @ unit(anchors).T, _P.same_subject)}
+        for row, (mean, count) in enumerate(zip(fresh.means, fresh.counts, strict=True)):
+            if row in heirs:
+                self.components = self.components.narrowed(heirs[row], mean, count)
+            else:
+                self._admit(mean, count, None)
+        for topic in old:
+            if topic not in heirs.values():
+                self._make_dormant(topic, "has no place among the topics that more text shows")
         return self.components
 
     def _merge_twins(self) -> None:

@@ -16,7 +16,8 @@ class ScheduleParameters:
     # A retraining pays once this many more tokens were unknown than a steady stream would bring,
     unknown_tokens = 40_000
     unknown_share = 0.03  # or, for a small model, this share of the tokens that it was trained on.
-    most_waiting = 5_000  # posts
+    most_waiting = 15_000  # posts: enough to find the topics of a new language,
+    waiting_share = 1 / 8  # or, early on, this share of the posts before the last training
     full_sample = 50_000  # posts; a model trained on fewer is retrained each time the stream doubles
     drift_gap = 100_000  # posts since the last training, before a drift alarm brings on another
     young_ratio, mature_texts = 5, 4_000  # finding topics anew costs ids, so it must be rare and soon over
@@ -83,7 +84,7 @@ class Schedule(Struct, rename={"stepped_at": "taught_at"}):
             return None
         if settings.retrain_hours and hours >= settings.retrain_hours:
             return f"{settings.retrain_hours:g} hours have passed"
-        if self.waiting >= _P.most_waiting:
+        if self.waiting >= min(_P.most_waiting, _P.waiting_share * self.trained_at):
             return f"{self.waiting:,} posts of unknown words are waiting"
         if self.surplus >= min(_P.unknown_tokens, _P.unknown_share * self.trained_tokens):
             return f"{self.surplus:,.0f} more words than usual were unknown"

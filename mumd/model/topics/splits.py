@@ -20,7 +20,7 @@ class Split:
 
 
 def find_splits(
-    points: Floats, authors: Keys, labels: Ints, means: Floats, random: np.random.Generator
+    points: Floats, weights: Floats, authors: Keys, labels: Ints, means: Floats, random: np.random.Generator
 ) -> list[Split]:
     """The best first. `points` are of unit length, and `labels` are their rows in `means`.
 
@@ -39,7 +39,7 @@ def find_splits(
         parts = 2 * labels + (np.einsum("ij,ij->i", points, (centres[1::2] - centres[::2])[labels]) > 0)
     sums, sizes = sums_by(parts, points, 2 * count), np.bincount(parts, minlength=2 * count)
     apart = _held_out_fit(points, parts, sums) - _held_out_fit(points, labels, sums[::2] + sums[1::2])
-    gains = np.bincount(labels, apart, count) / len(points)
+    gains = np.bincount(labels, weights * apart, count) / len(points)
     halves, voices = sums / np.maximum(sizes, 1)[:, None], _effective_authors(parts, authors, 2 * count)
     return [
         Split(row, *(each[2 * row : 2 * row + 2] for each in (halves, sizes, voices)), float(gains[row]))

@@ -1,9 +1,12 @@
 """Scores batches of posts, and learns from them."""
 
+from dataclasses import replace
+
 import msgspec
 import numpy as np
 
 from mumd.arrays import Floats, Mask
+from mumd.model.clustering.kmeans import sums_by
 from mumd.model.clustering.mixture import Mixture
 from mumd.model.embedding import retraining
 from mumd.model.embedding.corpus import Corpus
@@ -16,7 +19,7 @@ from mumd.model.sampling.recent_counts import RecentCounts
 from mumd.model.scores import NO_TOPIC, Scores
 from mumd.model.text.lexicon import Lexicon, Posts
 from mumd.model.topics.components import Components
-from mumd.model.topics.first_model import first_mixture, require_texts
+from mumd.model.topics.first_model import clustered, first_mixture, require_texts, topics_by_language
 from mumd.model.topics.life_cycle import LifeCycle
 from mumd.model.topics.presets import preset_of
 from mumd.model.topics.registry import Registry
@@ -30,8 +33,9 @@ class TopicParameters:
     least_weight = 0.2  # as a share of the post's strongest
     mini_batch = 4_000  # posts in a step of EM, at most
     half_life = 10_000  # posts learned from, so that a flood of copies makes the topics forget nothing
-    window = 8_000  # the latest posts learned from, in which splits are sought
+    window = 12_000  # the latest posts learned from, in which splits are sought
     reviews_at_swap = 4  # each can double the topics of a new language
+    too_few = 2  # a language with this many times fewer topics than its due has them found anew
     remembered_texts = 1 << 17
 
 
@@ -73,7 +77,9 @@ class TopicModel:
         embedding = Embedding(vectors, lexicon, preset.plain_sums)
         fair, points = _known(posts[founding_rows(posts)], embedding)
         require_texts(len(fair), "with a word that has a vector")
-        mixture = mixture or first_mixture(points, settings.topics, preset, settings.seed)
+        mixture = mixture or first_mixture(
+            points, embedding.languages_of(fair), settings.topics, preset, settings.seed
+        )
         registry = Registry([])
         components = Components.start(mixture, np.array([registry.enter(None, None) for _ in mixture.counts]))
         expected_unknown = retraining.expected_unknown(trained, embedding)
@@ -111,7 +117,7 @@ class TopicModel:
         )
         topics = np.append(self._components.ids, NO_TOPIC).astype(np.int32)[topics]
         topics[~embedded.known], weights[~embedded.known] = NO_TOPIC, 0
-        waits = self.embedding.mostly_unknown(posts, embedded.unknown * (may_wait & self.retrains))
+        waits = ~embedded.understood & may_wait & self.retrains
         return Scores(topics, weights, fit, embedded.unknown, waits)
 
     def learn(self, posts: Posts, now: float | None) -> Scores:
@@ -125,7 +131,9 @@ class TopicModel:
             new = np.flatnonzero(self._texts.are_new(pending.fingerprints))
             self._step(pending[fair_rows(pending, FOR_TOPICS, new)[: _P.mini_batch]], now)
         scores = self.score(posts)
-        schedule.count(len(posts), len(posts.words), int(scores.unknown.sum()), int(scores.waits.sum()), now)
+        credited = ~scores.waits
+        tokens, unknown = int(np.diff(posts.bounds) @ credited), int(scores.unknown @ credited)
+        schedule.count(len(posts), tokens, unknown, int(scores.waits.sum()), now)
         schedule.check(now, self._settings)
         self._unsaved.add("schedule")
         return scores
@@ -150,7 +158,9 @@ class TopicModel:
             latest, points = _known(latest, self.embedding)
             random = np.random.default_rng([self._settings.seed, self._schedule.stepped_at])
             for _ in range(reviews):
-                self._components = self._life_cycle(now).review(points, latest.authors, random)
+                self._components = self._life_cycle(now).review(
+                    points, latest.authors, self.embedding.languages_of(latest), random
+                )
 
     def _life_cycle(self, now: float | None) -> LifeCycle:
         return LifeCycle(self._components, self.registry, self._settings.topics, now)
@@ -196,14 +206,31 @@ class TopicModel:
         self.registry.record(
             "swap", f"A retrained embedding is in use; {swap.kept:.0%} of posts keep their topic.", now
         )
-        if swap.outgrown:
-            posts, points = _known(posts, embedding)
-            fresh = first_mixture(points, self._settings.topics, self._preset, self._settings.seed)
-            self._components, schedule.founded_on = self._life_cycle(now).refit(fresh), len(posts)
+        self._refit(posts, swap.outgrown, now)
         latest, self._window = sample[-_P.window :], []
         self._step(latest[fair_rows(latest, FOR_TOPICS)], now, _P.reviews_at_swap)
         self._unsaved |= {"embedding", "mixture"}
         return True
+
+    def _refit(self, posts: Posts, everything: bool, now: float | None) -> None:
+        """Finds all the topics anew, or else those of each language that has far too few."""
+        posts, points = _known(posts, self.embedding)
+        languages, size, seed = self.embedding.languages_of(posts), self._settings.topics, self._settings.seed
+        if everything:
+            fresh = first_mixture(points, languages, size, self._preset, seed)
+            self._components = self._life_cycle(now).refit(fresh, self._components.ids)
+            self._schedule.founded_on = len(posts)
+        elif languages.any():
+            before, due = self._components, topics_by_language(languages, size)
+            votes = sums_by(before.mixture.likeliest(points), np.eye(len(due))[languages], len(before))
+            for language, count in enumerate(due.tolist()):
+                own, rows = before.ids[votes[:, language] > votes.sum(1) / 2], languages == language
+                if _P.too_few * len(own) < count:
+                    fresh = Mixture.start(
+                        points[rows], clustered(points[rows], count, bool(size), seed), self._preset.pooling
+                    )
+                    fresh = replace(fresh, counts=fresh.counts * before.mixture.counts.sum() / len(points))
+                    self._components = self._life_cycle(now).refit(fresh, own)
 
     def register(self) -> list[Topic]:
         return self.registry.listing()
@@ -229,7 +256,5 @@ class TopicModel:
 def _known(posts: Posts, embedding: Embedding, unless_waiting: bool = False) -> tuple[Posts, Floats]:
     """The posts that have a known word, and their vectors."""
     embedded = embedding.embed(posts)
-    rows = np.flatnonzero(
-        embedded.known & ~embedding.mostly_unknown(posts, embedded.unknown * unless_waiting)
-    )
+    rows = np.flatnonzero(embedded.known & (embedded.understood | (not unless_waiting)))
     return posts[rows], embedded.vectors[rows]

@@ -54,7 +54,7 @@ def three_topics(means):
 def test_twins_merge_into_the_larger():
     components, register = three_topics([[1, 0, 0], [0, 1, 0], [0, 1, 0.1]])
     assert LifeCycle(components, register, None, None).review(
-        np.eye(3, dtype="f"), np.zeros(3, "u8"), np.random.default_rng(0)
+        np.eye(3, dtype="f"), np.zeros(3, "u8"), np.zeros(3, int), np.random.default_rng(0)
     ).ids.tolist() == [0, 1]
     assert (register.entries[2].state, register.entries[2].merged_into) == ("merged", 1)
 

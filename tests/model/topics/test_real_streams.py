@@ -18,7 +18,7 @@ def with_intruder(posts, intruder):
 
 
 def undated(register):
-    return [replace(topic, born=None) for topic in register.values()]
+    return [replace(topic, born=None, recent_label="", recent_words=[]) for topic in register.values()]
 
 
 def assert_one_topic_a_subject(learner):
