@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,6 @@ import polars as pl
 
 import mumd
 from bench.tools import MUMD, Imitations, report
-from mumd.query.lookup import Lookup
 from mumd.settings.state import StateSettings
 from mumd.state.redis.client import Store
 from tests.helpers import wait_until
@@ -95,7 +95,7 @@ def recall(profiles, lookup, worker, groups):
     report("similar_recall", **dict(zip(groups, np.reshape(hits, (len(groups), -1)).mean(1), strict=True)))
 
 
-def dashboard(profiles, place, user):
+def dashboard(profiles, place, user, since):
     topic, story, group = (
         found[0].id for found in (profiles.topics(), profiles.stories(), profiles.groups())
     )
@@ -105,21 +105,29 @@ def dashboard(profiles, place, user):
         chromium() as browser,
     ):
         url, page = server.stderr.readline().split(" is at ")[1].split()[0], browser.new_page()
+        visit(page, url, "#/groups")  # the server builds its index as it starts
+        page = browser.new_page()  # with an empty cache
+        page.add_init_script(FIRST_LOAD)
         visit(page, url, "#/")
-        text_ms, charts_ms = page.evaluate(FIRST_LOAD)
-        report("dashboard_first_load", text_ms=text_ms, charts_ms=charts_ms)
-        visit(page, url, "#/users")  # the server builds its index as it starts
-        for view in ["", *views, f"users/{user}"]:
-            away = "#/users" if view != "users" else "#/stories"
+        report(
+            "dashboard_first_load", charts_ms=page.wait_for_function("() => window.firstLoad").json_value()
+        )
+        views += [
+            f"users/{user}",
+            f"users/{user}?since={since}",
+            "users?q=77&sort=name",
+            f"groups/{group}?page=400",
+        ]
+        for view in ["", *views]:
+            away = "#/compare"
             seconds = [(visit(page, url, away), page.evaluate(TIME_VIEW, f"#/{view}"))[1] for _ in range(5)]
             report(f"dashboard #/{view}", median_ms=float(np.median(seconds)), most_ms=float(max(seconds)))
 
 
-# The page asks for plotly once its text is in place.
-FIRST_LOAD = """[
-  performance.getEntriesByType("resource").find(({ name }) => name.endsWith("plotly.js")).startTime,
-  performance.now(),
-]"""
+# From the start of the navigation to the frame after the first view, charts included, is drawn.
+FIRST_LOAD = """new MutationObserver(() => {
+  requestAnimationFrame(() => setTimeout(() => (window.firstLoad ??= performance.now())));
+}).observe(document, { subtree: true, attributeFilter: ["data-shown"] })"""
 # From the click to the frame after the view is drawn.
 TIME_VIEW = """view => new Promise(done => {
   const started = performance.now(), main = document.querySelector("main");
@@ -153,27 +161,37 @@ def main():
     with Store(StateSettings(state=folder / "state")) as store, mumd.Profiles.of(store) as profiles:
         place, before = ["--redis", f"unix://{store.server.socket}"], profiles.status()
         report("stored", users=before.users, posts=before.posts.scored, topics=before.topics)
-        regulars = Lookup(store).sample(1000)[0].users
+        regulars = profiles.lookup.sample(1000)[0].users
+        since = f"{before.clock - timedelta(days=180):%Y-%m-%d}"
         with ingesting(folder, place) as worker:
             wait_until(lambda: profiles.status().posts.read > before.posts.read)
             timed(profiles, "profile", profiles.get, anyone(5000), pause=0.001)
+            for name, users in [("period_profile", anyone(2000)), ("period_profile_of_regulars", regulars)]:
+                timed(profiles, name, lambda user: profiles.get(user, since), users, pause=0.001)
+            timed(profiles, "history_of_regulars", profiles.history, regulars[:200], pause=0.001)
             timed(profiles, "1000_profiles", profiles.get_many, anyone(100, 1000), pause=0.01)
             timed(profiles, "profile_command", lambda user: command("profile", user), known(10))
             timed(profiles, "first_index", lambda _: profiles.build_index(), [None])
             timed(profiles, "similar", profiles.similar, known(200), pause=0.02)
             timed(profiles, "similar_of_regulars", profiles.similar, regulars[:200], pause=0.02)
             timed(profiles, "audience", profiles.audience, [topic.id for topic in profiles.topics()])
+            timed(profiles, "search", profiles.search, [user[-4:] for user in anyone(50)], pause=0.02)
+            timed(profiles, "members", lambda group: profiles.members(group.id, 25), profiles.groups())
             timed(profiles, "profile_while_refreshing", profiles.get, anyone(5000), pause=0.001)
-            recall(profiles, Lookup(store), worker, {"anyone": known(40), "regulars": regulars[:40]})
+            recall(profiles, profiles.lookup, worker, {"anyone": known(40), "regulars": regulars[:40]})
             profiles.close()  # its index would go on refreshing beside the server's
-            for name in ("out.parquet", "out.csv"):
+            for table, name in [
+                ("profiles", "out.parquet"),
+                ("profiles", "out.csv"),
+                ("history", "out.parquet"),
+            ]:
                 timed(
                     profiles,
-                    f"export {name}",
-                    lambda out: command("export", "profiles", out),
-                    [folder / name],
+                    f"export {table} {name}",
+                    lambda words: command("export", *words),
+                    [(table, folder / name)],
                 )
-            dashboard(profiles, place, regulars[0])
+            dashboard(profiles, place, regulars[0], since)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from mumd.settings.base import Settings, flag_of
 
 _PANELS = {
     "Take posts in": "demo replay run collect publish inspect",
-    "Users": "profile compare similar users audience groups members group-history associations rank",
+    "Users": "profile history compare similar users audience groups members group-history associations rank",
     "The stream": "status topics topic themes stories story trending timeline events classify rejects",
     "Take results out": "serve report export study",
     "Look after the state": "codebook snapshot forget",

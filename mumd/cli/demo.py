@@ -94,8 +94,7 @@ def _show(profiles: "Profiles") -> None:
         ([str(t.id), t.label, t.share, " ".join(t.words[:7])] for t in topics[:12]),
     )
     heading("Stories that broke out")
-    risen = dict.fromkeys(event.story for event in profiles.events(1000) if event.kind == "trending")
-    stories = [story for story in profiles.stories() if story.id in risen]
+    stories = [story for story in profiles.stories() if story.trended]
     print_table(
         ["story", "posts", "from", "to"],
         ([s.label, s.posts, day(s.started), day(s.latest)] for s in stories[:5]),

@@ -7,11 +7,14 @@ import typer
 
 from mumd.cli.app import app, with_settings
 from mumd.cli.output import complain
+from mumd.cli.reading import Since, Until, reading, warn_of_short_history
+from mumd.query.periods import Unit
 from mumd.settings.state import StateSettings
 
 _TABLES = (
     "profiles (a row for each user, a column for each topic), recent (the same, decayed), "
-    "interests (a row for each user and topic), groups, topics, stories or timeline."
+    "interests (a row for each user and topic), themes (for each user and theme), "
+    "history (for each user, period and topic), groups, topics, stories or timeline."
 )
 
 
@@ -21,11 +24,16 @@ def export(
     table: Annotated[str, typer.Argument(help=_TABLES)],
     out: Annotated[Path, typer.Argument(help="A .csv, .jsonl or .parquet file.")],
     state: StateSettings,
+    by: Annotated[
+        Unit | None, typer.Option(help="The period of history (by default, a month) or of timeline.")
+    ] = None,
+    since: Since = None,
+    until: Until = None,
 ) -> None:
     """Write a table, of any size, to a file."""
-    from mumd.query import export as tables
-    from mumd.query.lookup import Lookup
-    from mumd.state.redis.client import Store
+    from mumd.query.export import export as write
 
-    with Store(state) as store:
-        complain(f"Wrote {tables.export(Lookup(store), table, out):,} rows to {out}.")
+    with reading(state) as profiles:
+        complain(f"Wrote {write(profiles.frames(table, by, since, until), out):,} rows to {out}.")
+        if table == "history":
+            warn_of_short_history(profiles, since)

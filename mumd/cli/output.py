@@ -20,6 +20,10 @@ def day(when: datetime | None) -> str:
     return f"{when:%Y-%m-%d}" if when else ""
 
 
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def print_json(value: object) -> None:
     sys.stdout.buffer.write(printable(msgspec.json.encode(value).decode()).encode() + b"\n")
     sys.stdout.buffer.flush()

@@ -1,23 +1,15 @@
-"""Commands about patterns across users and over time: associations, group-history and timeline."""
+"""Commands about patterns across users: associations and group-history."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from mumd.cli.app import AsJson, Limit, app, with_settings
 from mumd.cli.output import print_json, print_table
 from mumd.cli.reading import reading
-from mumd.model.views import Series
-from mumd.query.replies import moment
 from mumd.settings.state import StateSettings
 
 _ROWS = 20
-_BLOCKS = " ▁▂▃▄▅▆▇█"
-_SPARK_WIDTH = 40
-
-
-def _minute(seconds: float) -> str:
-    return f"{moment(seconds):%Y-%m-%d %H:%M}"
 
 
 @app.command()
@@ -55,7 +47,7 @@ def group_history(state: StateSettings, as_json: AsJson = False) -> None:
         (
             [
                 number,
-                fit.time and _minute(fit.time.timestamp()),
+                fit.time and f"{fit.time:%Y-%m-%d %H:%M}",
                 str(size.group),
                 *(size.users, size.share, size.left, size.joined),
                 ", ".join(
@@ -66,40 +58,3 @@ def group_history(state: StateSettings, as_json: AsJson = False) -> None:
             for size in fit.groups
         ),
     )
-
-
-@app.command()
-@with_settings
-def timeline(
-    state: StateSettings,
-    kind: Annotated[Literal["topic", "story"] | None, typer.Argument(help="By default, both.")] = None,
-    ids: Annotated[list[int] | None, typer.Argument(metavar="[ID]...", help="By default, all.")] = None,
-    limit: Limit = None,
-    as_json: AsJson = False,
-) -> None:
-    """The history of topics and stories: their posts over time."""
-    with reading(state) as profiles:
-        found = profiles.timeline(kind, ids or ())
-        labels = {("topic", topic.id): topic.label for topic in profiles.topics()}
-        labels |= {("story", story.id): story.label for story in profiles.stories()}
-    if as_json:
-        return print_json(found)
-    shown = sorted(found.series, key=lambda series: -sum(series.posts))[: limit or _ROWS]
-    times = [time for series in shown for time in series.times] or [0.0]
-    first, end = min(times), max(times) + found.period
-    return print_table(
-        ["kind", "id", "label", "posts", f"{_minute(first)} to {_minute(end)}" if shown else "history"],
-        (
-            [s.kind, str(s.id), labels.get((s.kind, s.id)), sum(s.posts), _spark(s, first, end, found.period)]
-            for s in shown
-        ),
-    )
-
-
-def _spark(series: Series, first: float, end: float, period: float) -> str:
-    """Each character covers the same number of whole periods."""
-    step = -((first - end) // (period * _SPARK_WIDTH)) * period
-    posts = [0] * _SPARK_WIDTH
-    for time, count in zip(series.times, series.posts, strict=True):
-        posts[int((time - first) // step)] += count
-    return "".join(_BLOCKS[-(-count * (len(_BLOCKS) - 1) // max(posts))] for count in posts)

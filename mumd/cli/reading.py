@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from mumd.cli.output import complain
 from mumd.errors import MumdError
 from mumd.settings.state import StateSettings
 
@@ -36,6 +37,14 @@ def reading(state: StateSettings) -> Iterator["Profiles"]:
         raise
     with store, Profiles.of(store) as profiles:
         yield profiles
+
+
+def warn_of_short_history(profiles: "Profiles", since: str | None) -> None:
+    from mumd.query.periods import parse_time
+
+    kept = profiles.status().history_since
+    if kept and (parse_time(since) or 0) < kept.timestamp():
+        complain(f"History begins at {kept:%Y-%m-%d %H:%M}. Earlier posts count only in lifetime profiles.")
 
 
 def _running_demo() -> Path | None:

@@ -1,8 +1,4 @@
-"""Commands about the stream as a whole: status, stories, trending, groups, events and rejects."""
-
-from typing import Annotated
-
-import typer
+"""Commands about the stream as a whole: status, groups, events and rejects."""
 
 from mumd.cli.app import AsJson, Limit, app, with_settings
 from mumd.cli.output import day, print_json, print_line, print_table
@@ -26,6 +22,8 @@ def print_status(status: Status) -> None:
     print_line(f"Topics:  {status.topics}")
     if status.clock:
         print_line(f"Clock:   {status.clock:%Y-%m-%d %H:%M} UTC")
+    if status.history_since:
+        print_line(f"History: from {status.history_since:%Y-%m-%d %H:%M} UTC")
     for worker in status.workers:
         role = "learner" if worker.learner else "follower"
         lag = "" if worker.lag is None else f", {worker.lag:,} behind"
@@ -38,51 +36,6 @@ def status(state: StateSettings, as_json: AsJson = False) -> None:
     """How many posts were read, scored and skipped, and who is working."""
     with reading(state) as profiles:
         (print_json if as_json else print_status)(profiles.status())
-
-
-@app.command()
-@with_settings
-def stories(
-    state: StateSettings,
-    active: Annotated[bool, typer.Option("--active", help="Leave out the stories that have ended.")] = False,
-    limit: Limit = None,
-    as_json: AsJson = False,
-) -> None:
-    """What is happening, and what has happened: the largest stories first."""
-    with reading(state) as profiles:
-        found = profiles.stories(active)
-    if as_json:
-        return print_json(found[:limit])
-    return print_table(
-        ["id", "story", "posts", "authors", "from", "peak", "to", "topics"],
-        (
-            [
-                str(s.id),
-                s.label,
-                s.posts,
-                s.authors,
-                day(s.started),
-                day(s.peaked),
-                day(s.latest),
-                " ".join(map(str, s.topics)),
-            ]
-            for s in found[: limit or 30]
-        ),
-    )
-
-
-@app.command()
-@with_settings
-def trending(state: StateSettings, limit: Limit = None, as_json: AsJson = False) -> None:
-    """Topics and stories, by their rise against their own past."""
-    with reading(state) as profiles:
-        found = profiles.trending()[:limit]
-    if as_json:
-        return print_json(found)
-    return print_table(
-        ["kind", "id", "label", "posts", "expected", "rise"],
-        ([t.kind, str(t.id), t.label, t.posts, t.expected, t.rise] for t in found),
-    )
 
 
 @app.command()

@@ -9,7 +9,7 @@ from mumd.cli.app import AsJson, Limit, app, with_settings
 from mumd.cli.output import print_json, print_table
 from mumd.cli.reading import reading
 from mumd.errors import MumdError
-from mumd.query.replies import TextTopic
+from mumd.query.replies import TextTopic, TextTopics
 from mumd.settings.state import StateSettings
 
 Texts = Annotated[
@@ -30,6 +30,12 @@ def _described(topics: list[TextTopic]) -> str:
     return "; ".join(f"{t.share:.0f}% {t.label} ({t.id})" for t in topics) or "no known word"
 
 
+def _verdict(text: TextTopics) -> str:
+    if text.matches or not text.topics:
+        return _described(text.topics)
+    return f"none of these; nearest: {text.topics[0].label} ({text.topics[0].id})"
+
+
 @app.command()
 @with_settings
 def classify(texts: Texts, state: StateSettings, as_json: AsJson = False) -> None:
@@ -39,8 +45,11 @@ def classify(texts: Texts, state: StateSettings, as_json: AsJson = False) -> Non
     if as_json:
         return print_json(found)
     return print_table(
-        ["text", "topics", "story"],
-        ([one.text, _described(one.topics), None if one.story is None else str(one.story)] for one in found),
+        ["text", "topics", "fit", "story"],
+        (
+            [one.text, _verdict(one), f"{one.fit:.2f}", None if one.story is None else str(one.story)]
+            for one in found
+        ),
     )
 
 
@@ -60,4 +69,7 @@ def rank(
         found = profiles.rank(_read(texts), user=user, group=group, recent=recent)[:limit]
     if as_json:
         return print_json(found)
-    return print_table(["score", "text", "topics"], ([t.score, t.text, _described(t.topics)] for t in found))
+    return print_table(
+        ["times the crowd", "share %", "text", "topics"],
+        ([t.score, t.share, t.text, _described(t.topics)] for t in found),
+    )

@@ -9,7 +9,7 @@ import numpy as np
 from mumd.arrays import Floats, Ints
 from mumd.model.views import Group, Topic
 from mumd.query.errors import Unknown
-from mumd.query.replies import Profile, TopicShare, moment
+from mumd.query.replies import moment
 from mumd.state.models.views import read_registry
 from mumd.state.profiles.codec import Sums
 from mumd.state.redis.client import Store
@@ -33,6 +33,19 @@ class ProfileTable:
     @property
     def names(self) -> list[str]:
         return [handle or user for user, handle in zip(self.users, self.handles, strict=True)]
+
+    def only(self, rows: Ints) -> "ProfileTable":
+        users, handles = ([column[row] for row in rows.tolist()] for column in (self.users, self.handles))
+        return ProfileTable(
+            users,
+            handles,
+            self.posts[rows],
+            self.latest[rows],
+            self.topics,
+            self.lifetime[rows],
+            self.recent[rows],
+            self.groups[rows],
+        )
 
     def person(self, row: int) -> tuple[str, str | None, int, int | None, datetime | None]:
         """The fields of a `Person`."""
@@ -65,6 +78,7 @@ class Catalogue:
             [id for id, topic in self.registry.items() if topic.merged_into is None], np.int64
         )
         self.is_subject = np.array([self.registry[id].subject for id in self.topics.tolist()], np.bool_)
+        self.themes = np.array([self.registry[id].theme for id in self.topics.tolist()], object)
         self.columns = np.zeros(max(self.registry, default=-1) + 1, np.int64)  # by topic id
         self.columns[list(self.registry)] = np.searchsorted(
             self.topics, list(map(self.survivor, self.registry))
@@ -132,24 +146,3 @@ class Catalogue:
             return np.full(len(overlaps), NO_GROUP), np.zeros(len(overlaps))
         distances = 1 + np.square(self.centres).sum(1) - 2 * overlaps
         return np.array([group.id for group in self.groups])[distances.argmin(1)], distances.min(1)
-
-    def profiles(self, table: ProfileTable) -> list[Profile]:
-        rows, columns = np.nonzero(table.lifetime)
-        order = np.lexsort((-table.lifetime[rows, columns], rows))
-        rows, columns = rows[order], columns[order]
-        ids = table.topics[columns].tolist()
-        percentages = ((100 * shares[rows, columns]).tolist() for shares in (table.lifetime, table.recent))
-        shares = list(map(TopicShare, ids, map(self.labels.__getitem__, ids), *percentages))
-        bounds = np.searchsorted(rows, np.arange(len(table.users) + 1)).tolist()
-        return list(
-            map(
-                Profile,
-                table.users,
-                table.handles,
-                table.posts.tolist(),
-                map(moment, table.latest.tolist()),
-                [None if group == NO_GROUP else group for group in table.groups.tolist()],
-                [None if moved != moved else moved for moved in table.moved.tolist()],
-                map(shares.__getitem__, map(slice, bounds, bounds[1:])),
-            )
-        )

@@ -2,18 +2,29 @@
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import repeat
 from pathlib import Path
+from typing import get_args
 
 import msgspec.inspect
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from mumd.arrays import Floats
 from mumd.errors import MumdError
-from mumd.query import summaries
 from mumd.query.catalogue import NO_GROUP, Catalogue, ProfileTable
+from mumd.query.errors import BadQuestion
 from mumd.query.lookup import Lookup
-from mumd.query.replies import StorySummary, TopicSummary
+from mumd.query.periods import Span, Unit, period_starts
+from mumd.query.replies import TopicSummary
+from mumd.query.stories.listing import stories
+from mumd.query.stories.replies import StorySummary
+from mumd.query.stories.timeline import timeline
+from mumd.query.themes import theme_columns
+from mumd.query.topics import topics
+from mumd.query.users.history import in_chunks, period_labels
+from mumd.query.users.profiles import recent_labels
 from mumd.tables import write_csv
 
 _TIME = pl.Datetime("ms", "UTC")
@@ -55,13 +66,66 @@ def _wide(lookup: Lookup, shares: Callable[[ProfileTable], Floats]) -> Iterator[
 def _interests(lookup: Lookup) -> Iterator[pl.DataFrame]:
     for table, catalogue in _walk(lookup):
         rows, columns = np.nonzero(table.lifetime)
-        labels = pl.Series([catalogue.labels[id] for id in table.topics.tolist()], dtype=pl.String)
+        sets, choices = recent_labels(table.latest, catalogue, lookup.labels)
         yield _people(table)[["user", "posts"]][rows].with_columns(
             topic=table.topics[columns],
-            label=labels.gather(columns),
+            label=_labels([catalogue.labels], catalogue).gather(columns),
             share=_percent(table.lifetime[rows, columns]),
             recent=_percent(table.recent[rows, columns]),
+            recent_label=_labels(sets, catalogue).gather(choices[rows] * len(table.topics) + columns),
+            subject=catalogue.is_subject[columns],
+            theme=pl.Series(catalogue.themes.tolist(), dtype=pl.String).gather(columns),
         )
+
+
+def _labels(sets: Sequence[dict[int, str]], catalogue: Catalogue) -> pl.Series:
+    """Sets × topics, row after row."""
+    ids = catalogue.topics.tolist()
+    return pl.Series([labels[id] for labels in sets for id in ids], dtype=pl.String)
+
+
+def _themes(lookup: Lookup) -> Iterator[pl.DataFrame]:
+    for table, catalogue in _walk(lookup):
+        names, matrix = theme_columns(catalogue)
+        lifetime, recent = table.lifetime @ matrix, table.recent @ matrix
+        rows, columns = np.nonzero(lifetime)
+        yield _people(table)[["user", "posts"]][rows].with_columns(
+            theme=pl.Series(names, dtype=pl.String).gather(columns),
+            share=_percent(lifetime[rows, columns]),
+            recent=_percent(recent[rows, columns]),
+        )
+
+
+def _history(lookup: Lookup, by: Unit | None, span: Span) -> Iterator[pl.DataFrame]:
+    """Posts without a date have no period, and the lifetime labels."""
+    unit = by or "month"
+    for table, catalogue in _walk(lookup):
+        for part in in_chunks(table) if table.users else [table]:
+            posts = lookup.history(part.users, span)
+            is_dated = ~np.isnan(posts.times)
+            starts, places = np.unique(period_starts(posts.times[is_dated], unit), return_inverse=True)
+            sets = [*period_labels(lookup, catalogue, starts, unit), catalogue.labels]
+            periods = np.full(len(is_dated), len(starts))
+            periods[is_dated] = places
+            pairs, rows, counts = np.unique(
+                posts.rows.astype(np.int64) * len(sets) + periods, return_inverse=True, return_counts=True
+            )
+            post, place = np.nonzero(posts.weights)
+            rows, columns, (shares,) = catalogue.shares(
+                rows[post], posts.topics[post, place], posts.weights[post, place]
+            )
+            cells = sparse.csr_array((shares, (rows, columns)), (len(pairs), len(catalogue.topics))).tocoo()
+            user, period = np.divmod(pairs[cells.row], len(sets))
+            yield pl.DataFrame(
+                {
+                    "user": pl.Series(part.users, dtype=pl.String).gather(user),
+                    "period": _times(np.append(starts, np.nan)).dt.date().gather(period),
+                    "posts": counts[cells.row],
+                    "topic": catalogue.topics[cells.col],
+                    "label": _labels(sets, catalogue).gather(period * len(catalogue.topics) + cells.col),
+                    "share": _percent(cells.data),
+                }
+            )
 
 
 def _records(records: Sequence[msgspec.Struct], kind: type[msgspec.Struct]) -> list[pl.DataFrame]:
@@ -83,38 +147,55 @@ def _dtype(kind: msgspec.inspect.Type) -> pl.DataType:
     return plain.get(type(kind).__name__, pl.String())
 
 
-def _timeline(lookup: Lookup) -> list[pl.DataFrame]:
-    timeline = summaries.timeline(lookup)
-    labels = {("topic", id): label for id, label in lookup.catalogue().labels.items()}
-    labels |= {("story", story.id): story.label for story in summaries.stories(lookup)}
+def _timeline(lookup: Lookup, by: Unit | None, span: Span) -> list[pl.DataFrame]:
+    found = timeline(lookup, None, (), by, span, lookup.labels)
     rows = [
-        (time, timeline.period, series.kind, series.id, labels.get((series.kind, series.id)), posts)
-        for series in timeline.series
-        for time, posts in zip(series.times, series.posts, strict=True)
+        (time, series.kind, series.id, label, posts)
+        for series in found.series
+        for time, posts, label in zip(
+            series.times, series.posts, series.labels or repeat(series.label), strict=False
+        )
     ]
-    schema = {"time": float, "seconds": float, "kind": str, "id": int, "label": str, "posts": int}
+    schema = {"time": float, "kind": str, "id": int, "label": str, "posts": int}
     table = pl.DataFrame(rows, schema, orient="row").sort("time", "kind", "id")
-    return [table.with_columns(time=_times(table["time"].to_numpy()))]
+    starts = table["time"].to_numpy()
+    seconds = (
+        period_starts(starts, found.by, later=1) - starts
+        if found.by in get_args(Unit)
+        else np.full(len(starts), found.period)
+    )
+    return [table.with_columns(time=_times(starts)).insert_column(1, pl.Series("seconds", seconds))]
 
 
-TABLES: dict[str, Callable[[Lookup], Iterable[pl.DataFrame]]] = {
+_OVER_TIME: dict[str, Callable[[Lookup, Unit | None, Span], Iterable[pl.DataFrame]]] = {
+    "history": _history,
+    "timeline": _timeline,
+}
+_OF_ALL_TIME: dict[str, Callable[[Lookup], Iterable[pl.DataFrame]]] = {
     "profiles": lambda lookup: _wide(lookup, lambda table: table.lifetime),
     "recent": lambda lookup: _wide(lookup, lambda table: table.recent),
     "interests": _interests,
+    "themes": _themes,
     "groups": lambda lookup: (_people(table)[["user", "group"]] for table, _ in _walk(lookup)),
-    "topics": lambda lookup: _records(summaries.topics(lookup, merged=True), TopicSummary),
-    "stories": lambda lookup: _records(summaries.stories(lookup), StorySummary),
-    "timeline": _timeline,
+    "topics": lambda lookup: _records(topics(lookup, merged=True), TopicSummary),
+    "stories": lambda lookup: _records(stories(lookup).stories, StorySummary),
 }
+TABLES = [*_OF_ALL_TIME, *_OVER_TIME]
 
 
-def frames(lookup: Lookup, table: str) -> Iterable[pl.DataFrame]:
+def frames(lookup: Lookup, table: str, by: Unit | None, span: Span) -> Iterable[pl.DataFrame]:
     if table not in TABLES:
-        raise MumdError(f"There is no table {table}: choose from {', '.join(TABLES)}.")
-    return TABLES[table](lookup)
+        raise BadQuestion(f"There is no table {table}: choose from {', '.join(TABLES)}.")
+    if table in _OVER_TIME:
+        return _OVER_TIME[table](lookup, by, span)
+    if by or span:
+        raise BadQuestion(
+            f"The table {table} covers all time: only {' and '.join(_OVER_TIME)} take a period."
+        )
+    return _OF_ALL_TIME[table](lookup)
 
 
-def export(lookup: Lookup, table: str, path: Path) -> int:
+def export(chunks: Iterable[pl.DataFrame], path: Path) -> int:
     """Returns the number of rows. The file appears only when it is whole."""
     if (write := _WRITERS.get(path.suffix.lower())) is None:
         raise MumdError(f"Cannot tell the format of {path}: end its name with {', '.join(_WRITERS)}.")
@@ -127,7 +208,7 @@ def export(lookup: Lookup, table: str, path: Path) -> int:
         return frame
 
     with tempfile.TemporaryDirectory(".partial", f".{path.name}.", path.parent) as folder:
-        write(map(counted, frames(lookup, table)), Path(folder) / "whole")
+        write(map(counted, chunks), Path(folder) / "whole")
         (Path(folder) / "whole").replace(path)
     return sum(sizes)
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from mumd.query.catalogue import Catalogue, ProfileTable
 from mumd.query.errors import Unknown
+from mumd.query.labels import PeriodLabels
+from mumd.query.periods import Span
 from mumd.state.models.views import read_catalogue_version
 from mumd.state.profiles import lookup as stored
 from mumd.state.redis.client import Store
@@ -14,7 +16,7 @@ Page = stored.Page
 
 class Lookup:
     def __init__(self, store: Store) -> None:
-        self.store = store
+        self.store, self.labels = store, PeriodLabels(store)
         self._cached: tuple[object, Catalogue] | None = None
 
     def catalogue(self) -> Catalogue:
@@ -42,6 +44,10 @@ class Lookup:
     def sample(self, count: int) -> tuple[ProfileTable, Catalogue]:
         """A fair sample of the users who have several posts."""
         return self._table(*stored.sample(self.store, count))
+
+    def history(self, users: Sequence[str], span: Span) -> "stored.History":
+        """The records of their posts."""
+        return stored.history(self.store, users, span.since, span.until)
 
     def _table(self, users: list[str], values: list[bytes]) -> tuple[ProfileTable, Catalogue]:
         catalogue = self.catalogue()

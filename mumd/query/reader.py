@@ -1,19 +1,26 @@
-"""The Python reader. The CLI and the HTTP API ask it their questions too."""
+"""The Python reader. The CLI and the HTTP API ask it their questions too.
+
+What needs polars, SciPy or the model is imported at the first question that does: a profile needs none.
+"""
 
 import threading
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
-from mumd.model.views import Event, Timeline, Trend
-from mumd.query import replies, summaries, themes
+from mumd.model.views import Event
+from mumd.query import replies, summaries, themes, topics
 from mumd.query.errors import BadQuestion
 from mumd.query.lookup import Lookup
+from mumd.query.periods import Span, Time, Unit
 from mumd.query.ranking import Ranker
 from mumd.query.replies import AUDIENCE_MIN_POSTS, USERS_LISTED, Listing, Person, Profile
+from mumd.query.stories.replies import StoryDetail, StoryOrder, StorySummary, Timeline, Trend
 from mumd.query.users import groups
 from mumd.query.users.associations import associations
+from mumd.query.users.history import period_profiles, user_history
+from mumd.query.users.profiles import profiles
 from mumd.settings.state import StateSettings
 from mumd.state.redis.client import Store
 from mumd.state.redis.keys import DAY
@@ -46,9 +53,9 @@ class Profiles:
     @classmethod
     def of(cls, store: Store) -> Self:
         """A reader on a connection that is already open, and that it leaves open."""
-        profiles = cls.__new__(cls)
-        profiles._read_from(store)
-        return profiles
+        reader = cls.__new__(cls)
+        reader._read_from(store)
+        return reader
 
     def _read_from(self, store: Store) -> None:
         self.lookup, self._resources, self._loading = Lookup(store), ExitStack(), threading.Lock()
@@ -65,29 +72,64 @@ class Profiles:
     def close(self) -> None:
         self._resources.close()
 
-    def get(self, user: str) -> Profile | None:
-        """A user's profile, by id or by handle, in any letter case and with or without the @."""
-        return self.get_many([user])[0]
+    def get(self, user: str, since: Time | None = None, until: Time | None = None) -> Profile | None:
+        """A user's profile, by id or by handle, in any letter case and with or without the @.
+
+        With `since` or `until`, it is the profile of the posts from `since` up to, but not at, `until`.
+        """
+        return self.get_many([user], since, until)[0]
 
     def __getitem__(self, user: str) -> Profile:
         """As `get`, but an unknown user is an error."""
-        table, catalogue = self.lookup.one(str(user))
-        return catalogue.profiles(table)[0]
+        return profiles(*self.lookup.one(str(user)), self.lookup.labels)[0]
 
     def __contains__(self, user: str) -> bool:
-        return self.get(user) is not None
+        return bool(self.lookup.find([str(user)])[0])
 
-    def get_many(self, users: Iterable[str]) -> list[Profile | None]:
+    def get_many(
+        self, users: Iterable[str], since: Time | None = None, until: Time | None = None
+    ) -> list[Profile | None]:
         """The profile of each user, in order, with None for an unknown one."""
-        names = _several(users)
+        names, span = _several(users), Span.of(since, until)
         known, table, catalogue = self.lookup.find(names)
-        found = dict(zip(known, catalogue.profiles(table), strict=True))
-        return list(map(found.get, range(len(names))))
+        read = (
+            period_profiles(self.lookup, table, catalogue, span)
+            if span
+            else profiles(table, catalogue, self.lookup.labels)
+        )
+        return list(map(dict(zip(known, read, strict=True)).get, range(len(names))))
 
     def __iter__(self) -> Iterator[Profile]:
         catalogue = self.lookup.catalogue()
         for table in self.lookup.walk(catalogue):
-            yield from catalogue.profiles(table)
+            yield from profiles(table, catalogue, self.lookup.labels)
+
+    def history(
+        self,
+        user: str,
+        by: Unit | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
+    ) -> replies.UserHistory:
+        """A user's shares in each period. By default the unit suits the number and span of their posts."""
+        return user_history(self.lookup, str(user), by, Span.of(since, until))
+
+    def compare(
+        self,
+        *users: str,
+        labels: Mapping[str, str] | None = None,
+        periods: Iterable[str] = (),
+        since: Time | None = None,
+        until: Time | None = None,
+    ) -> replies.Comparison:
+        """What sets apart some users, the sets that `labels` puts users in, or periods such as "2021"."""
+        from mumd.query.users.compare import compare, parse_period
+
+        spans, span = [(text, parse_period(text)) for text in _several(periods)], Span.of(since, until)
+        if spans and span:
+            raise BadQuestion("Give either periods, or since and until.")
+        sets = None if labels is None else {str(user): str(label) for user, label in labels.items()}
+        return compare(self.lookup, _several(users), sets, spans or [("", span)])
 
     def similar(
         self, user: str, limit: int = USERS_LISTED, min_posts: int = 1, active_days: float | None = None
@@ -148,17 +190,44 @@ class Profiles:
     def status(self) -> replies.Status:
         return summaries.status(self.lookup)
 
-    def topics(self, merged: bool = False) -> list[replies.TopicSummary]:
-        """Active and dormant topics, largest first; with `merged`, also those that joined another."""
-        return summaries.topics(self.lookup, merged)
+    def topics(self, merged: bool = False, word: str = "") -> list[replies.TopicSummary]:
+        """Largest first, and chatter last. With `merged`, also those that joined another."""
+        return topics.topics(self.lookup, merged, word)
+
+    def topic(self, id: int, by: Unit | None = None) -> replies.TopicDetail:
+        """One topic: its label period by period, lineage, example posts and leading authors."""
+        authors = self._user_search.audience(id, USERS_LISTED, self._activity(1, None), by_posts=True)
+        return topics.topic(self.lookup, id, by, authors)
 
     def themes(self) -> list[themes.ThemeSummary]:
         """The level above topics: largest first, and "other" last."""
         return themes.themes(self.topics())
 
-    def stories(self, active: bool = False) -> list[replies.StorySummary]:
-        """Running stories and, unless `active`, notable ended ones; largest first."""
-        return [story for story in summaries.stories(self.lookup) if story.active or not active]
+    def stories(
+        self,
+        active: bool = False,
+        word: str | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
+        topic: int | None = None,
+        sort: StoryOrder = "posts",
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> Listing[StorySummary]:
+        """The stories that are running, that trended, or that reached 20 posts."""
+        from mumd.query.stories import listing
+
+        limit = None if limit is None else _positive(limit)
+        page = listing.stories(
+            self.lookup, word, Span.of(since, until), active, topic, sort, _offset(offset), limit
+        )
+        return Listing(page.stories, page.total)
+
+    def story(self, id: int) -> StoryDetail:
+        """One story, with merges followed: its first and leading authors, and example posts."""
+        from mumd.query.stories import listing
+
+        return listing.story(self.lookup, id)
 
     def groups(self) -> list[replies.GroupSummary]:
         """Groups of like-minded users, largest first."""
@@ -176,27 +245,43 @@ class Profiles:
 
     def trending(self) -> list[Trend]:
         """Topics and stories, by their rise against their own past."""
-        return summaries.trending(self.lookup)
+        from mumd.query.stories.trending import trending
 
-    def timeline(self, kind: Literal["topic", "story"] | None = None, ids: Collection[int] = ()) -> Timeline:
-        """Posts by period, for every topic and story or only for some."""
-        return summaries.timeline(self.lookup, kind, ids)
+        return trending(self.lookup)
+
+    def timeline(
+        self,
+        kind: Literal["topic", "story"] | None = None,
+        ids: Collection[int] = (),
+        by: str | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
+        max_periods: int = 512,
+    ) -> Timeline:
+        """Posts by period, for topics and stories. Without `by`, the finest unit within `max_periods`."""
+        from mumd.query.stories.timeline import timeline
+
+        return timeline(self.lookup, kind, ids, by, Span.of(since, until), self.lookup.labels, max_periods)
 
     def events(self, count: int = 100, kinds: Collection[str] = ()) -> list[Event]:
         """The latest births, merges, alarms and swaps, oldest first."""
         return summaries.events(self.lookup, count, kinds)
 
-    def frames(self, table: str) -> Iterator["pl.DataFrame"]:
+    def frames(
+        self, table: str, by: Unit | None = None, since: Time | None = None, until: Time | None = None
+    ) -> Iterator["pl.DataFrame"]:
         """One of the tables of `mumd export`, some thousands of rows at a time."""
         from mumd.query import export
 
-        return iter(export.frames(self.lookup, table))
+        return iter(export.frames(self.lookup, table, by, Span.of(since, until)))
 
-    def frame(self, table: str) -> "pl.DataFrame":
+    def frame(
+        self, table: str, by: Unit | None = None, since: Time | None = None, until: Time | None = None
+    ) -> "pl.DataFrame":
         """A whole table as a polars frame."""
         import polars as pl
 
-        return pl.concat(self.frames(table))
+        return pl.concat(self.frames(table, by, since, until))
 
     def _activity(self, min_posts: int, days: float | None) -> "Activity":
         from mumd.query.users.search import Activity

@@ -6,6 +6,7 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct
 
+from mumd.query.stories.replies import Example
 from mumd.state.redis.worker import Worker
 
 USERS_LISTED = 10
@@ -30,9 +31,18 @@ def moment(seconds: float | None) -> datetime | None:
 
 class TopicShare(Struct, frozen=True, gc=False):
     id: int
-    label: str
-    share: float  # percent of all the user's posts
+    label: str  # describes the topic's posts of all time, or of the profile's period
+    share: float  # percent of the user's posts
     recent: float  # percent, with older posts counting less; 0 throughout if no post had a date
+    recent_label: str  # describes the topic's posts around the time of the user's latest
+    subject: bool  # False for chatter
+    theme: str
+
+
+class ThemeShare(Struct, frozen=True, gc=False):
+    name: str
+    share: float
+    recent: float
 
 
 class Profile(Struct, frozen=True):
@@ -42,7 +52,59 @@ class Profile(Struct, frozen=True):
     latest: datetime | None
     group: int | None
     moved: float | None  # how far recent interests are from lifetime ones: 0 the same, 1 nothing shared
-    topics: list[TopicShare]  # largest first
+    topics: list[TopicShare]  # largest first, and chatter last
+    themes: list[ThemeShare]  # largest first, and "other" last
+    margin: float  # any share's margin of error at 95%, in percentage points
+
+
+class PeriodShare(Struct, frozen=True, gc=False):
+    id: int
+    label: str  # describes the topic's posts of that period
+    share: float
+    subject: bool
+
+
+class PeriodProfile(Struct, frozen=True):
+    start: datetime
+    posts: int
+    topics: list[PeriodShare]  # largest first, and chatter last
+
+
+class UserHistory(Struct, frozen=True):
+    user: str
+    by: str
+    periods: list[PeriodProfile]  # oldest first
+
+
+class Side(Struct, frozen=True):
+    name: str
+    users: int  # those with a post
+    posts: int
+
+
+class Contrast(Struct, frozen=True):
+    shares: list[float]  # percent, for each side
+    side: int  # the place of a side that has more of it than the rest
+    difference: float  # its share less that of the other sides' users, in percentage points
+    clear: bool  # whether the difference is more than chance would give
+
+
+class TopicContrast(Contrast, frozen=True):
+    id: int
+    label: str  # of that side's period
+    subject: bool
+
+
+class ThemeContrast(Contrast, frozen=True):
+    name: str
+
+
+class Comparison(Struct, frozen=True):
+    sides: list[Side]
+    distance: float  # Hellinger's, of the two farthest sides: 0 the same, 1 nothing shared
+    topics: list[TopicContrast]  # the largest difference first, and chatter last
+    themes: list[ThemeContrast]
+    unknown: list[str]  # labelled users without a profile
 
 
 class TopicSummary(Struct, frozen=True):
@@ -59,21 +121,6 @@ class TopicSummary(Struct, frozen=True):
     recent_label: str  # describes its latest posts, where `label` and `words` describe them all
     subject: bool  # False for chatter
     theme: str
-
-
-class StorySummary(Struct, frozen=True):
-    id: int
-    label: str
-    words: list[str]
-    posts: int
-    authors: int
-    topics: list[int]
-    started: datetime | None
-    latest: datetime | None
-    active: bool
-    rise: float  # the highest that it reached in the trending list
-    peaked: datetime | None  # when it did so
-    examples: list[str]  # post ids
 
 
 class GroupSummary(Struct, frozen=True):
@@ -128,6 +175,21 @@ class AudienceMember(Person, frozen=True):
     topic_posts: float  # those of the user's posts that are on the topic, in summed responsibilities
 
 
+class TopicPeriod(Struct, frozen=True):
+    start: datetime | None
+    posts: int
+    label: str
+
+
+class TopicDetail(TopicSummary, frozen=True):
+    children: list[int]  # the topics that split or drifted from it
+    absorbed: list[int]  # those that merged into it
+    by: str  # the length of a period
+    periods: list[TopicPeriod]
+    examples: list[Example]
+    top_authors: list[AudienceMember]  # by their posts on it
+
+
 class TextTopic(Struct, frozen=True):
     id: int
     label: str
@@ -138,6 +200,8 @@ class TextTopics(Struct, frozen=True):
     text: str
     topics: list[TextTopic]  # empty if the model knows none of its words
     story: int | None
+    fit: float = 0.0  # 0 to 1; 1 if it suits its first topic as well as that topic's usual post does
+    matches: bool = False  # False means none of these: it fits poorly, or it is chatter
 
 
 class RankedText(Struct, frozen=True):

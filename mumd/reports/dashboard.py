@@ -14,8 +14,8 @@ _VIEWS = {
 
 def scripts_with(source: str) -> list[str]:
     """`source` is the script that fetches answers."""
-    parts = ["charts.js", "components.js", "history.js", "stream.js", "subjects.js", "people.js"]
-    return [*parts, source, "dashboard.js"]
+    views = ["stream.js", "topics.js", "stories.js", "groups.js", "users.js"]
+    return ["address.js", "components.js", "plots.js", "timeline.js", *views, source, "dashboard.js"]
 
 
 def frame() -> Html:

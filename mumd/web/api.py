@@ -1,15 +1,17 @@
 """The reader's questions over HTTP. A POST only carries a long question: nothing is ever written."""
 
-from collections.abc import Iterable
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 from urllib.parse import unquote
 
 from fastapi import Path, Query
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from mumd.model.views import Event, Timeline, Trend
+from mumd.model.views import Event
 from mumd.query import replies
 from mumd.query.errors import Unknown
+from mumd.query.periods import Unit
+from mumd.query.stories.replies import StoryDetail, StoryOrder, StorySummary, Timeline, Trend
+from mumd.query.themes import ThemeSummary
 from mumd.web.routing import LONGEST_PAGE, Page, Reader, Routes, paged
 
 MOST_ITEMS = 10_000  # users or texts in one question
@@ -18,7 +20,9 @@ _SAMPLE_TEXTS = ["The rocket reached orbit", "A recipe for sourdough"]
 
 routes = Routes("/api")
 
-Summary = TypeVar("Summary", replies.TopicSummary, replies.StorySummary, replies.GroupSummary)
+Since = Annotated[str | None, Query(description="From this time on, such as 2021 or 2021-06-30 (UTC).")]
+Until = Annotated[str | None, Query(description="Up to this time, which is not included.")]
+Word = Annotated[str, Query(description="Only those with this in their label or words.")]
 User = Annotated[str, Path(description="An id or a handle, percent-encoded."), AfterValidator(unquote)]
 MinPosts = Annotated[int, Query(ge=1, le=2**31, description="Leave out users with fewer posts.")]
 Everything = Annotated[Page, paged(LONGEST_PAGE)]
@@ -37,6 +41,16 @@ def _body(**example: Any) -> ConfigDict:
 class UsersRequest(BaseModel):
     model_config = _body(users=["stargazer_1", "wonk_1"])
     users: list[str] = Field(max_length=MOST_ITEMS)
+    since: str | None = None
+    until: str | None = None
+
+
+class SetsRequest(BaseModel):
+    model_config = _body(labels={"wonk_1": "wonks", "wonk_2": "wonks", "stargazer_1": "stargazers"})
+    labels: dict[str, str] = Field(max_length=MOST_ITEMS, description="Each user's label.")
+    periods: list[str] = []
+    since: str | None = None
+    until: str | None = None
 
 
 class TextsRequest(BaseModel):
@@ -49,13 +63,6 @@ class RankRequest(TextsRequest):
     user: str | None = None
     group: int | None = None
     recent: bool = False
-
-
-def _one(summaries: Iterable[Summary], kind: str, id: int) -> Summary:
-    for summary in summaries:
-        if summary.id == id:
-            return summary
-    raise Unknown(f"There is no {kind} {id}.")
 
 
 @routes.add("GET", "/users", "users")
@@ -78,27 +85,70 @@ def similar(
     return page.of_first(reader.similar(user, page.reach, min_posts, active_days))
 
 
+@routes.add("GET", "/users/{user:path}/history", "users")
+def history(
+    reader: Reader,
+    user: User,
+    by: Unit | None = None,
+    since: Since = None,
+    until: Until = None,
+) -> replies.UserHistory:
+    """A user's shares period by period, each with that period's own labels."""
+    return reader.history(user, by, since, until)
+
+
 @routes.add("GET", "/users/{user:path}", "users")
-def profile(reader: Reader, user: User) -> replies.Profile:
-    """A user's topics, lifetime and recent; how far they have moved; their group."""
-    return reader[user]
+def profile(reader: Reader, user: User, since: Since = None, until: Until = None) -> replies.Profile:
+    """A user's topics and themes, lifetime and recent, or in any period."""
+    if not (found := reader.get(user, since, until)):
+        raise Unknown(f"There is no profile of {user}.")
+    return found
 
 
 @routes.add("POST", "/profiles", "users")
 def profiles(reader: Reader, question: UsersRequest) -> list[replies.Profile | None]:
     """Many profiles at once, in order, with null for an unknown user."""
-    return reader.get_many(question.users)
+    return reader.get_many(question.users, question.since, question.until)
+
+
+@routes.add("GET", "/compare", "users")
+def compare(
+    reader: Reader,
+    user: Annotated[list[str] | None, Query(description="Ids or handles. By default, everyone.")] = None,
+    period: Annotated[list[str] | None, Query(description="Such as 2021, or 2021-01-06..2021-01-20.")] = None,
+    since: Since = None,
+    until: Until = None,
+) -> replies.Comparison:
+    """What sets two users, or two periods, apart."""
+    return reader.compare(*user or (), periods=period or (), since=since, until=until)
+
+
+@routes.add("POST", "/compare", "users")
+def compare_sets(reader: Reader, question: SetsRequest) -> replies.Comparison:
+    """What sets labelled sets of users apart."""
+    return reader.compare(
+        labels=question.labels, periods=question.periods, since=question.since, until=question.until
+    )
 
 
 @routes.add("GET", "/topics", "topics")
-def topics(reader: Reader, page: Everything, merged: bool = False) -> list[replies.TopicSummary]:
-    """Largest first; with `merged`, also those that joined another."""
-    return page.of(reader.topics(merged))
+def topics(
+    reader: Reader, page: Everything, merged: bool = False, q: Word = ""
+) -> list[replies.TopicSummary]:
+    """Largest first, and chatter last. With `merged`, also those that joined another."""
+    return page.of(reader.topics(merged, q))
 
 
 @routes.add("GET", "/topics/{id}", "topics")
-def topic(reader: Reader, id: int) -> replies.TopicSummary:
-    return _one(reader.topics(merged=True), "topic", id)
+def topic(reader: Reader, id: int, by: Unit | None = None) -> replies.TopicDetail:
+    """Its label period by period, lineage, example posts and leading authors."""
+    return reader.topic(id, by)
+
+
+@routes.add("GET", "/themes", "topics")
+def themes(reader: Reader, page: Everything) -> list[ThemeSummary]:
+    """The level above topics: largest first, and "other" last."""
+    return page.of(reader.themes())
 
 
 @routes.add("GET", "/topics/{id}/audience", "topics")
@@ -150,7 +200,10 @@ def group_map(reader: Reader) -> replies.GroupMap:
 
 @routes.add("GET", "/groups/{id}", "groups")
 def group(reader: Reader, id: int) -> replies.GroupSummary:
-    return _one(reader.groups(), "group", id)
+    for group in reader.groups():
+        if group.id == id:
+            return group
+    raise Unknown(f"There is no group {id}.")
 
 
 @routes.add("GET", "/groups/{id}/members", "groups")
@@ -167,14 +220,24 @@ def status(reader: Reader) -> replies.Status:
 
 
 @routes.add("GET", "/stories", "stream")
-def stories(reader: Reader, page: Everything, active: bool = False) -> list[replies.StorySummary]:
-    """Running stories and, unless `active`, notable ended ones; largest first."""
-    return page.of(reader.stories(active))
+def stories(
+    reader: Reader,
+    page: Everything,
+    active: bool = False,
+    q: Word = "",
+    since: Since = None,
+    until: Until = None,
+    topic: int | None = None,
+    sort: StoryOrder = "posts",
+) -> list[StorySummary]:
+    """The stories that are running, that trended, or that reached 20 posts."""
+    return page.counted(reader.stories(active, q, since, until, topic, sort, page.limit, page.offset))
 
 
 @routes.add("GET", "/stories/{id}", "stream")
-def story(reader: Reader, id: int) -> replies.StorySummary:
-    return _one(reader.stories(), "story", id)
+def story(reader: Reader, id: int) -> StoryDetail:
+    """One story, with merges followed: its first and leading authors, and example posts."""
+    return reader.story(id)
 
 
 @routes.add("GET", "/trending", "stream")
@@ -188,9 +251,15 @@ def timeline(
     reader: Reader,
     kind: Literal["topic", "story"] | None = None,
     id: Annotated[list[int] | None, Query()] = None,
+    by: Annotated[str | None, Query(description="Such as hour, day, week, month, quarter or year.")] = None,
+    since: Since = None,
+    until: Until = None,
+    max_periods: Annotated[
+        int, Query(ge=1, le=10_000, description="It chooses the unit, if `by` does not.")
+    ] = 512,
 ) -> Timeline:
     """Posts by period, for every topic and story or only for some."""
-    return reader.timeline(kind, id or ())
+    return reader.timeline(kind, id or (), by, since, until, max_periods)
 
 
 @routes.add("GET", "/events", "stream")

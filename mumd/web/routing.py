@@ -74,7 +74,10 @@ class Page:
     def _link(self, length: int) -> None:
         if length > (end := self.offset + self.limit) and end <= self._deepest:
             query = self._request.url.include_query_params(offset=end).query
-            self.headers["Link"] = f'<{self._request.scope["path"]}?{query}>; rel="next"'
+            path = (
+                self._request.headers.get("x-forwarded-prefix", "").rstrip("/") + self._request.scope["path"]
+            )
+            self.headers["Link"] = f'<{path}?{query}>; rel="next"'
 
 
 def paged(default: int, deepest: int = 2**40) -> Any:

@@ -8,14 +8,7 @@ from mumd.query.users import index_refresh
 from mumd.query.users.index import highest
 from tests.helpers import counts_in, flags, post_counts
 from tests.helpers import mumd as run_mumd
-
-SPACE, FOOD = "the rocket reached orbit past the telescope", "a sourdough recipe with garlic"
-
-
-@pytest.fixture(scope="module")
-def profiles(replayed_state):
-    with mumd.Profiles(state=replayed_state) as profiles:
-        yield profiles
+from tests.query.conftest import FOOD, SPACE
 
 
 def test_similar_users_are_the_true_nearest(profiles):

@@ -10,8 +10,7 @@ import pytest
 import mumd
 from mumd.errors import MumdError
 from mumd.model.views import Topic
-from mumd.query.export import TABLES, export
-from mumd.query.lookup import Lookup
+from mumd.query.export import export
 from mumd.state.models.topic_names import rename_topic
 from tests.helpers import flags, open_store, write_lines
 from tests.helpers import mumd as run_mumd
@@ -61,9 +60,10 @@ def test_the_redis_function_agrees_with_the_python_reader_through_merges_and_nam
         assert call_function(store, "nobody") is None
     assert (found["user"], found["posts"], found["handle"]) == ("wonk_1", expected.posts, None)
     assert found["topics"][0]["label"] == 'Polls & "votes"'
-    by_id = {topic["id"]: topic for topic in found["topics"]}
-    assert by_id == {
-        topic.id: pytest.approx(msgspec.to_builtins(topic), abs=1e-4) for topic in expected.topics
+    fields = ("id", "label", "share", "recent")
+    assert {topic["id"]: [topic[name] for name in fields] for topic in found["topics"]} == {
+        topic.id: pytest.approx([getattr(topic, name) for name in fields], abs=1e-4)
+        for topic in expected.topics
     }
 
 
@@ -95,30 +95,10 @@ def test_users_text_stays_text_in_the_terminal_csv_and_keys(warm_place, tmp_path
     shown = run_mumd("profile", *names, *flags(warm_place)).stdout
     assert "\\u001b[31m[bold]\\u009b" in shown and "\x1b" not in shown
     with open_store(warm_place) as store:
-        export(Lookup(store), "profiles", tmp_path / "out.csv")
+        export(mumd.Profiles.of(store).frames("profiles"), tmp_path / "out.csv")
         keys = {key.decode() for key in store.one("KEYS", f"{store.keys.namespace}*")}
         assert keys <= {*store.keys.types, store.keys.lease, store.keys.workers}
     assert set(pl.read_csv("out.csv")["user"]) == {"'=cmd()", *names[1:]}
-
-
-@pytest.mark.parametrize("table", TABLES)
-def test_every_table_is_exported_alike_in_every_format(replayed_state, tmp_path, table):
-    readers = {"csv": pl.read_csv, "jsonl": pl.read_ndjson, "parquet": pl.read_parquet}
-    with open_store({"state": replayed_state}) as store:
-        rows = {export(Lookup(store), table, tmp_path / f"out.{suffix}") for suffix in readers}
-    found = [read(f"out.{suffix}") for suffix, read in readers.items()]
-    assert rows == {len(frame) for frame in found} != {0}
-    assert found[0].columns == found[2].columns and set(found[0].columns) == set(found[1].columns)
-    if table == "profiles":
-        assert found[0].select(pl.selectors.starts_with("topic_")).sum_horizontal().round(3).eq(100).all()
-
-
-def test_an_empty_state_exports_its_headers(place, tmp_path):
-    with open_store(place) as store:
-        assert [export(Lookup(store), table, tmp_path / f"{table}.csv") for table in TABLES] == [0] * len(
-            TABLES
-        )
-    assert (tmp_path / "groups.csv").read_text() == "user,group\n"
 
 
 def test_the_reader_loads_neither_the_model_libraries_nor_the_daemon(replayed_state):

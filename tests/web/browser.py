@@ -21,5 +21,9 @@ def chromium():
 def visit(page, url, view=""):
     """Returns once the view is drawn, charts included."""
     page.goto(url + view)
-    page.locator(f'main[data-shown="{view}"]').wait_for(state="attached")
+    return shown(page)
+
+
+def shown(page):
+    page.wait_for_function("() => document.querySelector('main').dataset.shown === location.hash")
     return page.locator("main")

@@ -1,3 +1,4 @@
+import re
 import tempfile
 from urllib.parse import quote
 
@@ -6,12 +7,11 @@ from playwright.sync_api import expect
 
 import mumd
 from mumd.state.redis.embedded import server_binary
-from tests.helpers import flags, redis_server, wait_until
-from tests.helpers import mumd as run_mumd
-from tests.web.browser import visit
+from tests.cli.running import run
+from tests.helpers import flags, redis_server
+from tests.web.browser import shown, visit
 from tests.web.conftest import ODD_NAMES, served
 
-expect.set_options(timeout=20_000)
 VIEWS = {
     "#/": "Topics over time",
     "#/topics": "Topics",
@@ -19,15 +19,17 @@ VIEWS = {
     "#/stories": "flood",
     "#/groups": "Like-minded users",
     "#/groups/0": "Typical members",
-    "#/users": "Most active",
-    "#/users/wonk_1": "Lifetime against recent",
+    "#/users": "All posts",
+    "#/users/wonk_1": "Interests over time",
 }
+DATES_ARE_APART = """() => [...document.querySelectorAll(".axis span + span")].every(
+  (date) => date.previousSibling.getBoundingClientRect().right < date.getBoundingClientRect().left)"""
 
 
 @pytest.fixture(scope="module")
 def report(shown_state, tmp_path_factory):
     path = tmp_path_factory.mktemp("report") / "report.html"
-    run_mumd("report", path, *flags(shown_state))
+    run("report", path, "--users", 200, *flags(shown_state))
     return path.as_uri()
 
 
@@ -40,12 +42,14 @@ def address(request):
 @pytest.mark.parametrize("width", [1280, 360])
 def test_every_view_is_drawn_within_the_screen(page, address, width):
     page.set_viewport_size({"width": width, "height": 800})
+    titles = set()
     for view, words in VIEWS.items():
         main = visit(page, address, view)
         expect(main).to_contain_text(words)
-        assert main.locator(".chart").count() == main.locator(".chart .plot-container").count()
+        assert page.evaluate(DATES_ARE_APART), view
+        titles.add(page.title())
         assert page.evaluate("document.documentElement.scrollWidth") <= width, view
-    assert visit(page, address, "#/").locator(".chart").count()
+    assert len(titles) == len(VIEWS) and visit(page, address, "#/").locator(".axis span").count() > 2
 
 
 def test_users_text_stays_text(page, address):
@@ -70,15 +74,124 @@ def test_a_user_is_found_by_keyboard_alone(page, url):
     expect(page.locator("main")).to_contain_text("Typical members")
 
 
-def test_the_text_of_a_view_does_not_wait_for_the_charts(page, url):
-    held = []
-    page.route("**/plotly.js", lambda route: held.append(route))
-    page.goto(url, wait_until="domcontentloaded")
-    wait_until(lambda: page.evaluate("true") and held)  # the call lets Playwright run the route
-    expect(page.locator("main")).to_contain_text("Latest events")
-    assert not page.locator(".plot-container").count()
-    held[0].continue_()
-    expect(page.locator(".plot-container")).to_be_visible()
+def names_in(scope):
+    return scope.locator("tbody tr td:first-child").all_inner_texts()
+
+
+def through_the_pages(page, title):
+    """The first cell of every row of a card's table."""
+    card, found = page.locator(".card", has=page.get_by_role("heading", name=title)), []
+    while True:
+        found += names_in(card)
+        if not card.get_by_role("link", name="Next", exact=True).count():
+            return found
+        card.get_by_role("link", name="Next", exact=True).click()
+        shown(page)
+
+
+def figure(page, name):
+    return page.locator(".figures div", has=page.get_by_text(name, exact=True)).locator("dd")
+
+
+def test_users_topics_and_stories_are_found_by_any_part(page, address):
+    for view, part, whole in [
+        ("users", "GAZER_1", "stargazer_1"),
+        ("topics", "allot", "ballot"),
+        ("stories", "loo", "flood"),
+    ]:
+        main = visit(page, address, f"#/{view}")
+        before = main.locator(".card").first.locator("tbody tr").all_inner_texts()
+        page.get_by_role("searchbox").fill(part)
+        rows = shown(page).locator(".card").first.locator("tbody tr")
+        assert whole in rows.first.inner_text() and rows.all_inner_texts() != before
+
+
+def test_long_lists_are_whole_paged_and_sorted(page, url, profiles):
+    visit(page, url, "#/users?q=_by&sort=name")
+    assert through_the_pages(page, "300 found") == [f"passer_{number:03}_by" for number in range(300)]
+    group, table = profiles["wonk_1"].group, profiles.frame("profiles")
+    members = table.filter(group=group).sort("posts", "user", descending=[True, False])["user"]
+    visit(page, url, f"#/groups/{group}")
+    assert through_the_pages(page, re.compile("^Members")) == members.to_list() and len(members) > 25
+    peaks = visit(page, url, "#/stories").locator("tbody td:nth-last-child(2)").all_inner_texts()
+    assert len(set(peaks)) > 2 and peaks == sorted(peaks, reverse=True)
+    page.get_by_role("link", name="All posts").click()
+    expect(shown(page).locator("tbody a").first).to_have_text(profiles.stories()[0].label)
+
+
+def test_the_groups_have_the_sizes_of_the_export(page, address, profiles):
+    table = profiles.frame("groups")
+    sizes = {f"Group {id}": f"{100 * n / len(table):.1f}%" for id, n in table["group"].value_counts().rows()}
+    card = visit(page, address, "#/groups").locator(".card").first
+    assert dict(zip(names_in(card), card.locator("td:last-child").all_inner_texts(), strict=True)) == sizes
+
+
+def test_counts_that_differ_have_different_headings(page, url, profiles):
+    trend = next(trend for trend in profiles.trending() if trend.kind == "story")
+    row = visit(page, url, "#/").locator("tr", has=page.locator(f'a[href="#/stories/{trend.id}"]'))
+    headers, cells = row.locator("xpath=ancestor::table").locator("th"), row.locator("td")
+    counts = dict(zip(headers.all_inner_texts(), cells.all_inner_texts(), strict=True))
+    assert counts["Recent posts"] == f"{trend.posts:,}" and "Posts" not in counts
+    row.get_by_role("link").click()
+    expect(figure(shown(page).page, "All posts")).to_have_text(counts["All posts"])
+    first = profiles.audience(0)[0]
+    card = visit(page, url, "#/topics/0").locator(".card", has_text="Audience, by")
+    assert card.locator("th").all_inner_texts()[1:3] == ["Posts on it", "All their posts"]
+    assert card.locator("td").all_inner_texts()[1:3] == [f"{first.topic_posts:,.0f}", f"{first.posts:,}"]
+
+
+def test_a_newborn_topic_has_no_posts_before_it_was_born(page, url, profiles):
+    newborn = max(profiles.topics(), key=lambda topic: topic.born)
+    main = visit(page, url, f"#/topics/{newborn.id}?by=day")
+    assert figure(page, "Born").inner_text() <= main.locator(".axis span").first.inner_text()
+    assert newborn.born > min(topic.born for topic in profiles.topics())
+
+
+def test_back_and_reload_keep_the_place_and_the_search(page, address):
+    page.set_viewport_size({"width": 360, "height": 500})
+    visit(page, address, "#/users")
+    page.get_by_role("searchbox").press_sequentially("wonk")
+    link = shown(page).locator("tbody a").filter(has_text="wonk").nth(20)
+    link.scroll_into_view_if_needed()
+    name, place = link.inner_text(), page.evaluate("scrollY")
+    link.click()
+    expect(page).to_have_title(re.compile(f"^{name} · mumd"))
+    assert place > 0 == page.evaluate("scrollY")
+    for move in (page.go_back, page.reload):
+        move()
+        expect(page.get_by_role("searchbox")).to_have_value("wonk")
+        expect(page).to_have_title(re.compile("^wonk · Users · mumd"))
+        assert page.evaluate("scrollY") == place
+
+
+def test_dragging_across_the_timeline_zooms_in(page, url):
+    main = visit(page, url, "#/?by=week")
+    expect(main).to_contain_text("Each step is one week")
+    page.get_by_role("link", name="Auto").click()
+    box = shown(page).locator(".plot").first.bounding_box()
+    page.mouse.move(box["x"] + 1, box["y"] + 5)
+    expect(page.locator(".tip")).to_contain_text("2025-03-01")
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] * 10.5 / 90, box["y"] + 5)
+    page.mouse.up()
+    expect(page.get_by_label("before")).to_have_value("2025-03-12")
+    assert main.locator(".plot").first.locator("rect").count() == 11
+
+
+def test_a_users_page_shows_any_period_and_compares(page, url, profiles):
+    visit(page, url, "#/users/pixel_1")
+    page.get_by_label("From").fill("2025-05-01")
+    expect(figure(page, "Posts in this period")).to_have_text(str(profiles.get("pixel_1", "2025-05").posts))
+    page.get_by_role("link", name="Compare with").click()
+    page.get_by_label("and user").fill("nobody")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_have_text("There is no profile of nobody.")
+    page.get_by_label("and user").fill("terrace_1")
+    page.keyboard.press("Enter")
+    expect(page.locator(".card", has_text="More in terrace_1")).to_contain_text(
+        profiles["terrace_1"].topics[0].label
+    )
+    expect(visit(page, url, "#/users/passer_001_by")).to_contain_text("With only 1 post")
 
 
 def test_an_unknown_user_gets_a_sentence(page, url):

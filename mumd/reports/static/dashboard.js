@@ -2,31 +2,32 @@
 "use strict";
 
 const POLL_MS = 2000;
-const REST = 5; // times as long as a view took, before it is fetched again
+const REST = 5; // a slow view waits this many times as long as it took, before it is fetched again
+const SETTLE_MS = 100;
+// Each view's list, its page for one id, and the tab that it is under.
 const VIEWS = new Map(Object.entries({
+  "": [overview],
   topics: [topicList, topicPage],
   stories: [storyList, storyPage],
   groups: [groupList, groupPage],
   users: [userList, userPage],
+  compare: [comparePage, null, "users"],
 }));
+const COMES_BACK = () => note("This page carries on by itself when it is back.");
 const FAULTS = {
   unknown: { title: "Not found" },
-  away: { title: "Redis is away", state: ["Redis away", "bad"] },
-  offline: { title: "The server is away", state: ["Offline", "bad"] },
+  bad: { title: "This question has no answer" },
+  failed: { title: "The server could not answer", state: ["Error", "bad"] },
+  away: { title: "Redis is away", state: ["Redis away", "bad"], advice: COMES_BACK },
+  offline: { title: "The server is away", state: ["Offline", "bad"], advice: COMES_BACK },
+  // Asking again would open the browser's password prompt every few seconds.
+  token: { title: "Sign in again", state: ["Signed out", "warn"], advice: () => h("p", h("button.reload", "Sign in")), isFinal: true },
 };
 
 const main = document.querySelector("main");
 let latestTurn = 0;
-let timer;
-
-function route() {
-  const [, view = "", ...rest] = location.hash.split("/");
-  try {
-    return { view, id: decodeURIComponent(rest.join("/")) };
-  } catch {
-    return { view, id: rest.join("/") };
-  }
-}
+let shownPath = null;
+let [pollTimer, settleTimer] = [];
 
 function stateOf(status) {
   if (source.made) return [`Report of ${day(source.made)}`, "plain"];
@@ -36,100 +37,111 @@ function stateOf(status) {
 }
 
 async function currentView() {
-  const { view, id } = route();
-  let state;
+  const { view, id, given } = route();
+  let status;
   try {
-    const status = await source.status();
-    state = [...stateOf(status), status.clock];
+    status = await source.status();
     noteRate(status);
-    if (!status.epoch) return [state, beforeTheModel(status)];
-    const [list, page] = VIEWS.get(view) ?? [];
-    return [state, await (!list ? overview(status) : id ? page(id) : list())];
+    const [list, page] = VIEWS.get(view) ?? missing(`There is no page ${view}.`);
+    const nodes = !status.epoch ? beforeTheModel(status) : await (id && page ? page(id, given, status) : list(given, status));
+    return { state: stateOf(status), clock: status.clock, nodes };
   } catch (fault) {
     if (!(fault instanceof Fault)) throw fault;
-    const known = FAULTS[fault.kind];
-    const recovery = known.state && note("This page carries on by itself when it is back.");
-    return [known.state ?? state ?? FAULTS.offline.state, [notice(known.title, h("p", fault.message), recovery)]];
+    const { title, state, advice, isFinal } = FAULTS[fault.kind];
+    const nodes = [notice(title, h("p", fault.message), advice?.())];
+    return { state: state ?? (status ? stateOf(status) : FAULTS.failed.state), clock: status?.clock, nodes, isFinal };
   }
 }
 
-// Makes a node's children like the wanted ones by changing as little as it can: focus and zoom survive.
+// Makes a node's children like the wanted ones by changing as little as it can, so that focus and typing survive.
 function morph(parent, wanted) {
   const present = [...parent.childNodes];
   wanted.forEach((node, place) => {
     const old = present[place];
-    if (old === node) return;
     if (!old) parent.append(node);
-    else if (old.figure && node.figure) Object.assign(old, { figure: node.figure, ariaLabel: node.ariaLabel });
-    else if (node === searchBox || !old.cloneNode().isEqualNode(node.cloneNode())) old.replaceWith(node);
-    else morph(old, [...node.childNodes]);
+    else if (old.nodeName !== node.nodeName || old.name !== node.name) old.replaceWith(node);
+    else if (node.nodeType !== Node.TEXT_NODE) update(old, node);
+    else if (old.data !== node.data) old.data = node.data;
   });
   for (const old of present.slice(wanted.length)) old.remove();
 }
 
-const plots = new Set();
+function update(old, node) {
+  for (const name of old.getAttributeNames()) if (!node.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of node.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  if (node.plot) old.plot = node.plot;
+  if (old.matches("input:not(:focus)")) old.value = node.value;
+  morph(old, [...node.childNodes]);
+}
 
-async function drawCharts() {
-  if (main.querySelector(".chart") && !(await source.canDraw())) return;
-  for (const plot of plots) if (!plot.isConnected && plots.delete(plot)) Plotly.purge(plot);
-  for (const plot of main.querySelectorAll(".chart")) {
-    const [wanted, isNew] = [JSON.stringify(plot.figure), !plots.has(plot)];
-    if (plot.drawn === wanted) continue;
-    plots.add(Object.assign(plot, { drawn: wanted }));
-    await drawChart(plot, plot.figure.traces, plot.figure.layout);
-    if (isNew) plot.on?.("plotly_click", ({ points: [point] }) => {
-      location.hash = point.customdata || point.data.meta || location.hash;
-    });
+async function show() {
+  const [turn, started] = [++latestTurn, performance.now()];
+  let view;
+  clearTimeout(pollTimer);
+  try {
+    view = await currentView();
+    if (turn === latestTurn) draw(view);
+  } finally {
+    if (turn === latestTurn && !source.made && !view?.isFinal) poll(Math.max(POLL_MS, REST * (performance.now() - started)));
   }
 }
 
-async function show({ arriving = false } = {}) {
-  const [turn, started] = [++latestTurn, performance.now()];
-  clearTimeout(timer);
-  try {
-    const [[state, tone, clock], nodes] = await currentView();
-    if (turn !== latestTurn) return;
-    morph(document.getElementById("state"), [tag(state, tone)]);
-    document.getElementById("clock").textContent = clock ? `Stream time ${minute(clock)} UTC` : "";
-    if (arriving) main.replaceChildren();
-    morph(main, nodes.filter(Boolean));
-    if (arriving) arrive();
-    await drawCharts();
-    if (turn === latestTurn) main.dataset.shown = location.hash;
-  } finally {
-    if (turn === latestTurn && !source.made) poll(Math.max(POLL_MS, REST * (performance.now() - started)));
+function draw({ state, clock, nodes }) {
+  const { path, view, given } = route();
+  const [isNewPage, isNewAddress] = [path !== shownPath, main.dataset.shown !== location.hash];
+  morph(document.getElementById("state"), [tag(...state)]);
+  document.getElementById("clock").textContent = clock ? `Stream time ${minute(clock)} UTC` : "";
+  for (const tab of document.querySelectorAll("nav a")) {
+    tab.ariaCurrent = tab.hash === `#/${VIEWS.get(view)?.[2] ?? view}` ? "page" : null;
   }
+  if (isNewPage) main.replaceChildren();
+  morph(main, nodes.flat().filter(Boolean));
+  const [title, box] = ["h1", "input[type=search]"].map((selector) => main.querySelector(selector));
+  document.title = [box && given.q, title.textContent, source.made ? "mumd report" : "mumd"].filter(Boolean).join(" · ");
+  if (isNewPage) (view === "users" && box ? box : title).focus({ preventScroll: true });
+  if (isNewAddress) scrollTo(0, history.state?.scroll ?? (isNewPage ? 0 : scrollY));
+  [shownPath, main.dataset.shown] = [path, location.hash];
 }
 
 function poll(delay) {
-  timer = setTimeout(() => (document.hidden ? poll(POLL_MS) : show()), delay);
+  pollTimer = setTimeout(() => (document.hidden ? poll(POLL_MS) : show()), delay);
 }
 
-function arrive() {
-  markPlace();
-  scrollTo(0, 0);
-  (searchBox.isConnected ? searchBox : main.querySelector("h1")).focus({ preventScroll: true });
+function rememberScroll() {
+  if (main.dataset.shown === location.hash) history.replaceState({ scroll: scrollY }, "");
 }
 
-function markPlace() {
-  for (const tab of document.querySelectorAll("nav a")) {
-    tab.ariaCurrent = tab.hash === `#/${route().view}` ? "page" : null;
+function onceSettled(action) {
+  clearTimeout(settleTimer);
+  settleTimer = setTimeout(action, SETTLE_MS);
+}
+
+// Typing replaces the address, so that Back does not go through every letter.
+function enter({ name, value }) {
+  history.replaceState(null, "", location.href.split("#")[0] + addressWith({ [name]: value }));
+  return show();
+}
+
+history.scrollRestoration = "manual";
+addEventListener("hashchange", () => {
+  if (document.activeElement.matches("input")) document.activeElement.blur(); // it must take the address's value
+  show();
+});
+addEventListener("scroll", () => onceSettled(rememberScroll));
+addEventListener("resize", () => onceSettled(show));
+addEventListener("click", ({ target }) => (target.matches("button.reload") ? location.reload() : rememberScroll()), true);
+main.addEventListener("input", ({ target }) => target.type === "search" && enter(target));
+main.addEventListener("change", ({ target }) => target.type !== "search" && enter(target));
+addEventListener("keydown", async (event) => {
+  const { key, target } = event;
+  if (key === "Enter" && target.type === "search") {
+    await show();
+    main.querySelector("tbody a")?.click();
+  } else if (key === "/" && !target.matches("input") && !event.ctrlKey && !event.metaKey) {
+    event.preventDefault();
+    const box = main.querySelector("input[type=search]");
+    if (box) box.focus();
+    else location.hash = "#/users";
   }
-}
-
-addEventListener("hashchange", () => show({ arriving: true }));
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => show({ arriving: true }));
-searchBox.addEventListener("input", () => show());
-searchBox.addEventListener("keydown", async ({ key }) => {
-  if (key !== "Enter") return;
-  await show();
-  main.querySelector("tbody a")?.click();
 });
-addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.target === searchBox || event.ctrlKey || event.metaKey) return;
-  event.preventDefault();
-  location.hash = "#/users";
-  searchBox.focus();
-});
-markPlace();
 show();

@@ -1,10 +1,10 @@
 // The overview, and the states in which there is nothing else to show.
 "use strict";
 
-const ROWS = 8;
 const EVENT_TONES = { birth: "good", waking: "good", drift: "bad", swap_refused: "warn", retraining_failed: "warn" };
-// Trends are far more common, and have their own card.
-const EVENT_KINDS = ["birth", "merge", "dormancy", "waking", "drift", "swap", "swap_refused", "retraining_failed", "restore"];
+// All but "trending", which is far more common and has its own card.
+const EVENT_KINDS = ["birth", "split", "merge", "dormancy", "waking", "drift", "swap", "swap_refused", "retraining_failed", "restore"];
+const LATELY = 10; // a trend's sparkline goes back this many times its window
 const RATES_KEPT = 60;
 const rates = [];
 
@@ -37,43 +37,46 @@ function beforeTheModel(status) {
   return [notice("Warming up", h("p", held)), streamFigures(status)];
 }
 
-const storyTimeline = (stories) => (stories.length ? source.timeline("story", stories.map(({ id }) => id)) : { series: [] });
-
-async function trendingCard(trends, topicTimeline, now) {
-  const timelines = [topicTimeline, await storyTimeline(trends.filter((trend) => trend.kind === "story"))];
-  const history = sparklines(...timelines.map((timeline) => latestOf(timeline, now)));
+async function trendingCard(trends, clock) {
+  const start = Math.min(...trends.map((trend) => secondsOf(trend.since ?? NaN)));
+  const span = clock && Number.isFinite(start) ? { since: boundOf(start - LATELY * Math.max(secondsOf(clock) - start, SECONDS.minute)) } : {};
+  const [topic, story] = await Promise.all(["topic", "story"].map((kind) => sparklinesOf(kind, trends.filter((trend) => trend.kind === kind), span)));
   const cells = {
-    "": (trend) => tag(trend.kind, trend.kind),
-    "Rising now": (trend) => subjectLink(trend.kind, trend),
-    "?Lately": (trend) => history(trend.kind, trend.id),
-    "#Posts": (trend) => count(trend.posts),
-    "#Expected": (trend) => count(trend.expected),
+    "?": (trend) => tag(trend.kind, trend.kind),
+    "Rising now": (trend) => (trend.kind === "topic" ? topicLink : storyLink)(trend),
+    "?Lately": (trend) => ({ topic, story })[trend.kind](trend.id),
+    "#Recent posts": (trend) => count(trend.posts),
+    "#?Expected": (trend) => count(trend.expected),
+    "#All posts": (trend) => count(trend.total),
   };
-  return card("Trending", table(trends, cells, "Nothing is rising above its usual share just now."));
+  const remark = Number.isFinite(start) && note(`Recent posts are those since ${minute(start)}.`);
+  return card("Trending", pagedTable("trends", trends, cells, "Nothing is rising above its usual share just now."), remark);
 }
 
-function eventTable(events, topics, ifEmpty) {
-  const about = (event) => event.kind === "drift" && topics.has(event.topic) && h("span.quiet", ` ${topics.get(event.topic).label}`);
-  const target = (event) => (event.story != null ? ["stories", event.story] : ["topics", event.topic]);
+function eventTable(events, ifEmpty) {
   const cells = {
     When: (event) => h("span.unbroken", day(event.time)),
     "?Kind": (event) => tag(event.kind.replaceAll("_", " "), EVENT_TONES[event.kind]),
-    What: (event) => (target(event)[1] == null ? event.detail : [link(...target(event), event.detail), about(event)]),
+    What: (event) => (event.topic == null ? event.detail : link("topics", event.topic, event.detail)),
   };
-  return table(events.slice(-ROWS).reverse(), cells, ifEmpty);
+  return pagedTable("events", events.toReversed(), cells, ifEmpty);
 }
 
-async function overview(status) {
-  const [topics, timeline, events, trends] = await Promise.all([
-    source.topics(), source.timeline("topic"), source.events(EVENT_KINDS), source.trending(),
+async function overview(given, status) {
+  const overTime = async (topics, events) => {
+    const timeline = await source.timeline({ kind: "topic", ...zoomOf(given) });
+    if (!timeline.series.length) return noHistory(timeline);
+    const table = topicRows(timeline, byId(await topics));
+    return [shareChart(...table, await events), h("h3", "What led each period, in its own words"), leadersTable(...table)];
+  };
+  const [topics, events] = [source.topics(), source.events(EVENT_KINDS)];
+  const [chart, trending] = await Promise.all([
+    orRefusal(() => overTime(topics, events)), source.trending().then((trends) => trendingCard(trends, status.clock)), topics, events,
   ]);
   return [
     h("h1.unseen", { tabIndex: -1 }, "Overview"),
     streamFigures(status),
-    card("Topics over time", topicsOverTime(timeline, topics, events)),
-    columns(
-      await trendingCard(trends.slice(0, ROWS), timeline, Date.parse(status.clock) / 1000),
-      card("Latest events", eventTable(events, byId(topics), "No topic has been born or merged, and no alarm has gone off.")),
-    ),
+    card("Topics over time", zoomControls(), chart),
+    columns(trending, card("Latest events", eventTable(await events, "No topic has been born or merged, and no alarm has gone off."))),
   ];
 }
