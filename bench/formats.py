@@ -75,10 +75,22 @@ def mastodon(_, post):
     return own | {"account": {"acct": post["user"], "url": "https://one.example/"}}
 
 
+def graphql(_, post):
+    author = {"user_results": {"result": {"rest_id": post["user"], "core": {"screen_name": post["user"]}}}}
+    legacy = {"created_at": post["ctime"], "full_text": post["text"], "user_id_str": post["user"]}
+    return {"item_id": post["id"], "data": {"rest_id": post["id"], "core": author, "legacy": legacy}}
+
+
+def nested(_, post):
+    own = {"body": post["text"], "created_utc": post["time"], "author": {"name": post["user"]}}
+    return {"_id": post["id"], "_source": own}
+
+
 TABLES = {
     "plain": pl.DataFrame.write_ndjson,
     "csv": pl.DataFrame.write_csv,
     "tsv": lambda posts, path: posts.write_csv(path, separator="\t"),
+    "csv-without-ids": lambda posts, path: posts.drop("id").write_csv(path),
     "parquet": pl.DataFrame.write_parquet,
     "array": pl.DataFrame.write_json,
 }
@@ -89,6 +101,8 @@ RECORDS = {
     "snscrape": (snscrape, "snscrape.json"),
     "jetstream": (jetstream, None),
     "mastodon": (mastodon, None),
+    "graphql": (graphql, None),
+    "nested": (nested, None),
 }
 
 
@@ -109,7 +123,9 @@ def write(name, posts, samples, path):
 def read_alone(path):
     """Run in a process of its own. Linux's high-water mark, unlike rusage, leaves out the parent's."""
     started = time.process_time()
-    batches = FileSource([Path(path)], InputSettings()).batches(lambda prefix: {})
+    source = FileSource([Path(path)], InputSettings())
+    source.announce = lambda name, found: None
+    batches = source.batches(lambda prefix: {})
     posts = sum(len(batch.posts) for batch in batches)
     cpu_us = (time.process_time() - started) / posts * 1e6
     peak_kb = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]

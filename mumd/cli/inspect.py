@@ -22,11 +22,11 @@ def inspect(
 ) -> None:
     """Print the posts of files as JSON Lines, and say what was recognised. Touches no state."""
     from mumd.consumers.files.source import FileSource
-    from mumd.consumers.inspection import InspectionCounts, json_lines
+    from mumd.consumers.inspection import InputCounts, json_lines
     from mumd.logs import configure_logs
 
     configure_logs()
-    source, counts = FileSource(files, settings), InspectionCounts()
+    source, counts = FileSource(files, settings), InputCounts()
     source.announce = lambda name, found: None  # the remarks at the end say it
     try:
         for batch in source.batches(lambda prefix: {}):

@@ -45,15 +45,3 @@ class MessageReader:
         return ParsedBlock(
             block, parsed, self._settings, TimeReader(self._settings.date_order), (*COLUMNS, "record")
         )
-
-
-def read_messages(
-    values: Sequence[bytes], settings: InputSettings, source: str, lines: Sequence[int]
-) -> Batch:
-    batch = MessageReader(settings).read(values, source, lines)
-    batch.posts = batch.posts.drop("record")
-    return batch
-
-
-def unfiltered(values: Sequence[bytes], settings: InputSettings) -> Sequence[bytes]:
-    return MessageReader(settings).unfiltered(values)

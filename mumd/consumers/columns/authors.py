@@ -75,10 +75,15 @@ class Authors:
         if user and named and names.key_of(user.name) not in _VAGUE and user.share(r"^\d+$") < 1:
             return None
         others = (column for column in self._handles if not user or column.name != user.name)
-        fitting = (
-            one for one in others if one.name == "handle" or (one.name != "name" and one.share(r"\s") < 0.05)
-        )
+        fitting = (one for one in others if self._is_handle(one))
         return next(fitting, None)
+
+    def _is_handle(self, column: Column) -> bool:
+        """A display name must not find a profile, since many people share one."""
+        key = names.key_of(column.name)
+        if not key.endswith(("handle", "screenname", "username")):
+            return key != "name" and not self._doubts[column].display_name
+        return key == "handle" or column.share(r"\s") < 0.05
 
     def in_status_url(self, part: str) -> Column | None:
         """The "handle" or the "id" in each post's own link to X."""

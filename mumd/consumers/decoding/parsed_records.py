@@ -9,7 +9,6 @@ import polars as pl
 
 from mumd.consumers.errors import BadRecord
 from mumd.consumers.formats.base import Notice, Post, Skip
-from mumd.records import AccountChange, Deletion
 
 ROW_SCHEMA = pl.Schema(
     {
@@ -46,10 +45,6 @@ class ParsedRecords:
             self.skipped[item.reason].append(index)
         else:
             self.notices[item.kind].append(index)
-            if item.deleted_post:
-                item = item._replace(change=Deletion(item.deleted_post))
-            if item.deleted_user:
-                item = item._replace(change=AccountChange(item.deleted_user, "deleted"))
             if item.change:
                 self.changes.append((index, item))
 

@@ -236,8 +236,3 @@ def _refused(file: Input, error: BadInput) -> Input:
 def _natural(path: PurePath) -> list[str]:
     """So that part2 comes before part10."""
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
-
-
-class Opened(InputOpener):
-    def inputs(self, path: Path) -> list[Input]:
-        return [one for file in self.files(path) for one in self.unpacked(file)]

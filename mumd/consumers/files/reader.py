@@ -19,7 +19,7 @@ from mumd.consumers.files.blocks import Block
 from mumd.consumers.files.inputs import Input
 from mumd.consumers.files.occurrences import Occurrences
 from mumd.consumers.files.positions import FilePosition, PositionTracker, prefix_of
-from mumd.consumers.inspection import listed_counts
+from mumd.consumers.inspection import InputCounts
 from mumd.consumers.source import Positions
 from mumd.records import AccountChange, Batch, Reject
 from mumd.settings.inputs import InputSettings
@@ -41,31 +41,7 @@ class InputReader:
         self._position = FilePosition()
         self._usable = False
         self._occurrences = Occurrences()
-        self._seen, self._has_posts, self._has_changes, self._has_languages = Batch(), False, False, False
-
-    @property
-    def is_empty(self) -> bool:
-        """Nothing in it has counted, now or in an earlier run."""
-        return not (self._has_posts or (self._has_changes and not self._seen.skipped))
-
-    @property
-    def lacks_languages(self) -> bool:
-        return bool(self._seen.skipped["other_language"]) and not self._has_languages
-
-    def why_empty(self) -> str:
-        if self.lacks_languages:
-            count = self._seen.skipped["other_language"]
-            return (
-                f"marks none of its {count:,} posts with a language, and mumd does not detect one; "
-                "leave out --lang, or name the column with --field lang=NAME"
-            )
-        if self._seen.skipped:
-            return (
-                f"has only posts that were left out ({listed_counts(self._seen.skipped)}); check the filters"
-            )
-        if self._seen.notices:
-            return f"holds no posts, only notices ({listed_counts(self._seen.notices)})"
-        return "was read before with the same flags, and none of its posts got through; mumd inspect says why"
+        self.counts = InputCounts()
 
     def batches(self, positions: Positions) -> Iterator[Batch]:
         """Nothing is yielded, and so nothing consumed, until the input has shown something usable."""
@@ -116,7 +92,7 @@ class InputReader:
             blocks = self._open()
         start = self._tracker.start
         self._usable = start.offset > 0
-        self._has_posts = self._usable and not start.empty
+        self.counts.counted_before = self._usable and not start.empty
         self._times = TimeReader(self._settings.date_order or start.date_order)
         if start.offset:
             rest = self._caught_up(opening[-1], rest)
@@ -155,7 +131,7 @@ class InputReader:
                 "either way round; say which with --date-order dmy or --date-order mdy"
             )
         self._usable |= checked.usable
-        self._has_languages |= checked.has_languages
+        self.counts.has_languages |= checked.has_languages
         return checked
 
     def _cut(self, block: Block) -> Iterator[Batch]:
@@ -189,12 +165,9 @@ class InputReader:
     def _add(self, part: Batch, block: Block, end: int, cut: str = "") -> None:
         part.progress = block.share_at(end)
         self._parts.append(part)
-        self._has_posts |= bool(len(part.posts))
-        self._has_changes |= bool(part.changes)
-        self._seen.skipped += part.skipped
-        self._seen.notices += part.notices
+        self.counts.add(part)
         facts = {"date_order": self._times.date_order, "unidentified": self._occurrences.used}
-        self._position = self._tracker.position(block, end, cut=cut, empty=self.is_empty, **facts)
+        self._position = self._tracker.position(block, end, cut=cut, empty=self.counts.is_empty, **facts)
 
     def _flush(self) -> Iterator[Batch]:
         if parts := self._parts:
@@ -206,6 +179,7 @@ class InputReader:
 
 
 def _joined(parts: Sequence[Batch]) -> Batch:
+    starts = itertools.accumulate((len(part.posts) for part in parts), initial=0)
     return Batch(
         posts=pl.concat([part.posts for part in parts], rechunk=True),
         rejects=[reject for part in parts for reject in part.rejects],
@@ -213,9 +187,7 @@ def _joined(parts: Sequence[Batch]) -> Batch:
         notices=sum((part.notices for part in parts), Counter()),
         changes=[
             change._replace(row=change.row + before) if isinstance(change, AccountChange) else change
-            for part, before in zip(
-                parts, itertools.accumulate((len(part.posts) for part in parts), initial=0), strict=False
-            )
+            for part, before in zip(parts, starts, strict=False)
             for change in part.changes
         ],
         deleted_posts=[post for part in parts for post in part.deleted_posts],

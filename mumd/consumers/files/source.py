@@ -12,6 +12,7 @@ from mumd.consumers.errors import BadInput, NoPosts
 from mumd.consumers.files.inputs import Input, InputOpener, check_readable, is_pipe
 from mumd.consumers.files.reader import InputReader
 from mumd.consumers.formats.base import format_names
+from mumd.consumers.inspection import InputCounts
 from mumd.consumers.replay_buffer import ReplayBuffer
 from mumd.consumers.source import Positions
 from mumd.errors import MumdError
@@ -50,10 +51,15 @@ class InputSource(ABC):
             groups = self._groups(opener)
             run = _Pass(positions, [file for group in groups.values() for file in group])
             for name, group in groups.items():
-                yield from self._read_group(
-                    name, (one for file in group for one in opener.unpacked(file)), run
-                )
-        if problems := run.problems or ([] if run.counted else run.empty):
+                inputs = (one for file in group for one in opener.unpacked(file))
+                yield from self._read_group(name, inputs, run)
+        empty = {
+            f"{name} {counts.why_empty()}": counts for name, counts in run.counts.items() if counts.is_empty
+        }
+        gave_nothing = len(empty) == len(run.counts)
+        for cause in (cause for cause, counts in empty.items() if counts.is_suspect and not gave_nothing):
+            log.warning("file_without_posts", cause=cause)
+        if problems := run.problems or (list(empty) if gave_nothing else []):
             others = f" ({len(problems) - 1:,} more could not be read either)" if problems[1:] else ""
             raise MumdError(f"{problems[0]}{others}.")
 
@@ -72,7 +78,7 @@ class InputSource(ABC):
                 for batch in reader.batches(run.positions):
                     self._note(source.name, reader.formats)
                     yield run.noted(batch, source)
-                run.ended(source, reader)
+                run.counts[source.name] = reader.counts
             except BadInput as error:
                 ignorable = source.incidental and isinstance(error, NoPosts)
                 (not_posts if ignorable else run.problems).append(f"{source.name} {error}")
@@ -101,15 +107,7 @@ class _Pass:
         self._total = 0 if any(source.pipe for source in inputs) else sum(source.size for source in inputs)
         self.done = 0.0
         self.problems: list[str] = []
-        self.empty: list[str] = []  # why each input gave nothing, which is a fault if no other gave anything
-        self.counted = False
-
-    def ended(self, source: Input, reader: InputReader) -> None:
-        self.counted |= not reader.is_empty
-        if reader.lacks_languages and reader.is_empty:
-            self.problems.append(f"{source.name} {reader.why_empty()}")
-        elif reader.is_empty:
-            self.empty.append(f"{source.name} {reader.why_empty()}")
+        self.counts: dict[str, InputCounts] = {}  # of the inputs that were read to their end
 
     def positions(self, prefix: str) -> dict[str, str]:
         return self._stored(prefix) | self._moved[prefix]

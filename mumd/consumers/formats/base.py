@@ -30,8 +30,6 @@ class Notice(NamedTuple):
     kind: str  # a fixed word, never one taken from the record: it names a counter
     change: Deletion | AccountChange | HandleChange | None = None
     time: str | None = None  # of the change, in any spelling
-    deleted_post: str | None = None
-    deleted_user: str | None = None
 
 
 class Skip(NamedTuple):

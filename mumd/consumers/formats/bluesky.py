@@ -5,10 +5,10 @@ from typing import Any
 from msgspec import field
 
 from mumd.consumers.formats.base import Items, Notice, OtherFormat, Post, Record, reads
+from mumd.consumers.formats.jetstream import POSTS, PostRecord
 from mumd.records import AccountChange, Deletion
 
 NAME = "bluesky"
-_POSTS = "app.bsky.feed.post"
 
 
 class BlueskyAuthor(Record):
@@ -16,15 +16,12 @@ class BlueskyAuthor(Record):
     handle: str | None = None
 
 
-class BlueskyRecord(Record):
-    text: Any = None
-    langs: Any = None
-    createdAt: Any = None
-    created_at: Any = None  # as the Python client saves it
+class BlueskyRecord(PostRecord):
+    saved_time: Any = field(name="created_at", default=None)  # as the Python client spells it
 
     def post(self, uri: str, author: BlueskyAuthor, indexed: str | None = None) -> Post:
-        """The client writes the record's time, so the server's stands in where that is earlier."""
-        claimed = self.createdAt or self.created_at
+        """The client writes the record's time, so the server's stands in for one on a later day."""
+        claimed = self.created_at or self.saved_time
         claimed = claimed if isinstance(claimed, str) else None
         time = indexed if indexed and not (claimed and claimed[:10] <= indexed[:10]) else claimed
         lang = str(self.langs[0]) if isinstance(self.langs, list) and self.langs else None
@@ -53,7 +50,7 @@ class FeedItem(Record):
 
 @reads(NAME)
 def post_view(record: PostView) -> Items:
-    if f"/{_POSTS}/" not in record.uri:
+    if f"/{POSTS}/" not in record.uri:
         return [Notice("other")]  # a like or a follow among notifications
     return [record.record.post(record.uri, record.author, record.indexedAt)]
 
@@ -78,7 +75,7 @@ def listed_record(record: ListedRecord) -> Items:
     if not record.uri.startswith("at://"):
         raise OtherFormat
     did, _, path = record.uri.removeprefix("at://").partition("/")
-    return [record.value.post(record.uri, BlueskyAuthor(did)) if path.startswith(_POSTS) else Notice("other")]
+    return [record.value.post(record.uri, BlueskyAuthor(did)) if path.startswith(POSTS) else Notice("other")]
 
 
 class RepoOperation(Record):
@@ -91,8 +88,8 @@ class RepoOperation(Record):
 
 @reads(NAME)
 def operation(record: RepoOperation) -> Items:
-    uri = f"at://{record.did}/{_POSTS}/{record.rkey}"
-    if record.collection != _POSTS:
+    uri = f"at://{record.did}/{POSTS}/{record.rkey}"
+    if record.collection != POSTS:
         return [Notice("other")]
     if record.action == "delete":
         return [Notice("delete", Deletion(uri, record.did))]
@@ -107,5 +104,5 @@ class RepoStatus(Record):
 
 @reads(NAME)
 def repo_status(record: RepoStatus) -> Items:
-    status = "any" if record.is_active else record.status
+    status = "any" if record.is_active else record.status[:20]
     return [Notice("account", AccountChange(record.did, status, lifted=record.is_active))]

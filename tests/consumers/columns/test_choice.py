@@ -179,6 +179,11 @@ def test_posts_are_found_in_any_json(name, wrapper):
     assert not got.rejects
 
 
+def test_a_display_name_is_not_kept_as_a_handle():
+    assert read("from_id,from,text\n1,Sam,a\n2,Sam,b\n").column("handle") == [None, None]
+    assert read("user_id,username,text\n1,Sam,a\n").column("handle") == ["Sam"]
+
+
 def test_a_wrapper_may_name_the_author():
     rows = [filled({"text": "{text}", "date": "{iso}"}, post) for post in posts(3)]
     check(read([{"user": "ana", "scraped_at": "2025-01-01", "tweets": rows}]), 3, "ana")

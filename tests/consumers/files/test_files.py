@@ -242,7 +242,8 @@ def test_inspect_prints_posts_safely_and_is_quiet_on_a_closed_pipe():
 
 
 @pytest.mark.parametrize(("authors", "largest"), [(50, 8000), (60_000, 2000)])
-def test_a_batch_is_smaller_where_every_post_has_another_author(tmp_path, authors, largest):
+def test_a_batch_is_smaller_where_every_post_has_another_author(tmp_path, monkeypatch, authors, largest):
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 50_000)
     path = tmp_path / "posts.csv"
     path.write_text("user,text\n" + "".join(f"u{row % authors},hello\n" for row in range(60_000)))
     batches = FileSource([path], InputSettings(), 8000).batches(lambda prefix: {})
