@@ -128,7 +128,8 @@ class _Search:
         pairs = term_of(*np.sort([self._heads[rows], self._heads[others]], 0))
         together = np.append(self._pairs.posts, 0)[self._pairs.find(pairs, self._counts.groups[rows])]
         shares = together / self._head_posts[rows] * self._counts.posts[others] / self._head_posts[others]
-        return np.clip(shares, _P.least_overlap * self._shares[others], 1)
+        overlaps: Floats = np.clip(shares, _P.least_overlap * self._shares[others], 1)
+        return overlaps
 
     def labels(self, picks: Ints, has_subject: Mask) -> dict[int, Label]:
         is_word, shown = self._words[0] == self._words[1], {}
