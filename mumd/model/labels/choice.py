@@ -28,7 +28,7 @@ class Label:
 def choose_labels(
     counts: TermCounts, spellings: Sequence[str], pairs: TermCounts | None = None
 ) -> dict[int, Label]:
-    """A label for each group that has a term to show. `spellings` is by word number.
+    """A label for each group, with no text if it has no term. `spellings` is by word number.
 
     `pairs` counts the posts that have two words anywhere. Without it, only phrases show an overlap.
     """
@@ -69,9 +69,8 @@ class _Search:
         used, self._words = np.unique(np.where(words >= 0, words, words[0]), return_inverse=True)
         self._spellings = ["", *(spellings[word] for word in used[1:].tolist())]
         stems: dict[str, int] = {}
-        self._stems = np.array([stems.setdefault(stem_of(w), len(stems)) for w in self._spellings])[
-            self._words
-        ]
+        numbers = [stems.setdefault(stem_of(word), len(stems)) for word in self._spellings]
+        self._stems = np.array(numbers)[self._words]
         general = is_general(self._spellings)[self._words]
         self.is_specific: Mask = ~(general[0] & general[1])
         precisions = counts.posts / counts.overall
@@ -84,12 +83,8 @@ class _Search:
 
         # For overlaps, a phrase is represented by its rarer word.
         posts = np.append(counts.posts, np.inf)
-        rarer, self._heads, self._head_posts = (
-            posts[self._halves].argmin(0),
-            words[0].copy(),
-            posts[:-1].copy(),
-        )
-        self._heads[self._phrases] = words[rarer, self._phrases]
+        self._heads, self._head_posts = words[0].copy(), counts.posts.copy()
+        self._heads[self._phrases] = words[posts[self._halves].argmin(0), self._phrases]
         self._head_posts[self._phrases] = posts[self._halves].min(0)
         phrases, pairs = counts[self._phrases].unordered(), pairs.unordered()
         self._pairs = TermCounts.join([pairs, phrases[pairs.find(phrases.terms, phrases.groups) < 0]])
@@ -137,7 +132,7 @@ class _Search:
         rows = np.flatnonzero(is_shown & (self.is_specific | ~has_subject[self.group]))
         others = [self._spellings[word] for word in self._words[0, rows].tolist()]
         bounds = np.searchsorted(rows, [*self._starts, len(is_word)]).tolist()
-        for group, parts in self._parts(picks).items():
+        for group, parts in enumerate(self._parts(picks)):
             size, words = self._starts[group], [*chain(*parts), *others[bounds[group] : bounds[group + 1]]]
             shown[int(self._counts.groups[size])] = Label(
                 ", ".join(map(phrase_of, parts)),
@@ -147,7 +142,7 @@ class _Search:
             )
         return shown
 
-    def _parts(self, picks: Ints) -> dict[int, list[list[str]]]:
+    def _parts(self, picks: Ints) -> list[list[list[str]]]:
         """By group: the words of each part. A phrase takes in a neighbour that it seldom stands without."""
         phrases, posts = self._phrases, self._counts.posts
         longer = np.full((2, len(posts)), -1)  # by row: the word before it and the word after it, or -1
@@ -161,12 +156,11 @@ class _Search:
             is_bound = (neighbours >= 0) & (together >= _P.phrase_share * posts[phrases])
             longer[side, phrases[is_bound]] = self._words[side, neighbours[is_bound]]
         groups, rows = np.nonzero(picks >= 0)[0], picks[picks >= 0]
-        parts: dict[int, list[list[str]]] = {}
-        for group, *numbers in np.array(
-            [groups, longer[0, rows], *self._words[:, rows], longer[1, rows]]
-        ).T.tolist():
+        parts: list[list[list[str]]] = [[] for _ in picks]
+        table = np.column_stack([groups, longer[0, rows], *self._words[:, rows], longer[1, rows]])
+        for group, *numbers in table.tolist():
             words = list(dict.fromkeys(self._spellings[number] for number in numbers if number >= 0))
-            earlier = parts.setdefault(group, [])
+            earlier = parts[group]
             if (part := next((part for part in earlier if set(part) & set(words)), None)) is None:
                 earlier.append(words)
             else:  # both belong to one name

@@ -1,7 +1,7 @@
 """Labels the topics from a sample of all the posts that are credited to them."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 
 import msgspec
@@ -12,14 +12,14 @@ from mumd.model.labels.choice import Label, choose_labels
 from mumd.model.labels.counts import TermCounts
 from mumd.model.labels.parameters import LabelParameters as _P
 from mumd.model.labels.periods import PERIOD_PARTS, add_cells
+from mumd.model.labels.tables import TABLE_PARTS, LabelTables
 from mumd.model.labels.window import Sample, Window
 from mumd.model.parts import Part
 from mumd.model.sampling.recent_counts import RecentCounts
 from mumd.model.text.lexicon import Lexicon, Posts
 from mumd.model.views import Topic
 
-_LATEST_PARTS = "labels_lifetime", "labels_recent", "labels_pairs", PERIOD_PARTS[1]
-LABEL_PARTS = *_LATEST_PARTS, PERIOD_PARTS[0]
+LABEL_PARTS = *TABLE_PARTS, PERIOD_PARTS[0]
 _CONTRAST_POSTS = 500  # of other topics, against which a new topic's first label is chosen
 
 
@@ -27,45 +27,6 @@ def label_clusters(posts: Posts, clusters: Ints, lexicon: Lexicon) -> dict[int, 
     """Labels for any clusters of posts that are all at hand."""
     counts = Window(Sample(posts, clusters, np.ones(len(posts))), np.bincount(clusters) * 1.0, lexicon).topics
     return choose_labels(counts.best(_P.lifetime_terms), lexicon.words)
-
-
-@dataclass(frozen=True)
-class _Tables:
-    lifetime: TermCounts
-    recent: TermCounts
-    pairs: TermCounts
-    latest_periods: TermCounts
-    newest: float  # about the time of the newest posts so far
-
-    def mapped(self, change: Callable[[TermCounts], TermCounts]) -> "_Tables":
-        """With the tables by topic changed."""
-        return replace(
-            self, lifetime=change(self.lifetime), recent=change(self.recent), pairs=change(self.pairs)
-        )
-
-    def plus(self, sample: Sample, sizes: Floats, lexicon: Lexicon) -> "_Tables":
-        window = Window(sample, sizes, lexicon)
-        # Archives come in any order, and old posts that arrive last are not recent.
-        newest = max(self.newest, float(np.quantile(np.nan_to_num(sample.posts.times), 0.9)))
-        latest = window.latest(newest - _P.recent_seconds)
-        arrived = latest.sizes(len(sizes))[self.recent.groups]
-        decayed = self.recent.scaled(0.5 ** (arrived / _P.recent_half_life))
-        recent = TermCounts.join([decayed, latest]).summed().best(_P.recent_terms)
-        lifetime = _added(self.lifetime, window, len(sizes))
-        order, ranks = lifetime.ranking()
-        # A term that is common now stays, or it could never catch up with those of a long past.
-        kept = np.union1d(order[ranks <= _P.lifetime_terms], lifetime.find(recent.terms, recent.groups))
-        pairs = TermCounts.join([self.pairs.unordered(), window.pairs()]).summed().best(_P.pairs)
-        periods = TermCounts.join([self.latest_periods, window.periods()])
-        return _Tables(lifetime[kept[kept >= 0]], recent, pairs, periods, newest)
-
-
-def _added(counts: TermCounts, window: Window, topics: int) -> TermCounts:
-    """A term that a topic has goes on occurring in other topics, whether or not it recurs in this one."""
-    elsewhere = window.overall(counts.terms) * (window.topics.sizes(topics)[counts.groups] > 0)
-    rows = window.topics.find(counts.terms, counts.groups)
-    counts = replace(counts, overall=counts.overall + elsewhere * (rows < 0))
-    return TermCounts.join([counts, window.topics]).summed()
 
 
 class Labeller:
@@ -76,8 +37,8 @@ class Labeller:
         self._texts = RecentCounts(1 << 17)
         self._window: list[Sample] = []
         self._sampled = 0  # posts in the window
-        self._with_window: _Tables | None = None
-        self._unsaved: set[str] = set()
+        self._with_window: LabelTables | None = None
+        self._unsaved_tables = self._unsaved_periods = False
         self._changed: list[Ints] = []  # topics whose counts have changed since they were labelled
         self._dormant: set[int] = set()
 
@@ -87,14 +48,12 @@ class Labeller:
 
     # The parts are decoded on first use, which spares the workers and readers that only score.
     @cached_property
-    def _tables(self) -> _Tables:
-        parts = [self._parts.pop(name, None) for name in _LATEST_PARTS]
-        lifetime, recent, pairs, periods = (TermCounts.load(part, self._lexicon.number) for part in parts)
-        return _Tables(lifetime, recent, pairs, periods, parts[0].facts["newest"] if parts[0] else 0.0)
+    def _tables(self) -> LabelTables:
+        return LabelTables.load(self._parts, self._lexicon)
 
     @cached_property
     def _periods(self) -> TermCounts:
-        return TermCounts.load(self._parts.pop(PERIOD_PARTS[0], None), self._lexicon.number)
+        return TermCounts.load(self._parts.get(PERIOD_PARTS[0]), self._lexicon.number)
 
     @cached_property
     def _sizes(self) -> Floats:
@@ -115,7 +74,7 @@ class Labeller:
         self._window.append(Sample(posts[rows], topics[rows], 1 / rates[topics[rows]]))
         self._sampled += len(rows)
         self._with_window = None
-        self._unsaved |= {*_LATEST_PARTS}
+        self._unsaved_tables = True
         if self._sampled >= _P.window_posts:
             self._close_window()
 
@@ -125,10 +84,10 @@ class Labeller:
         if len(tables.latest_periods) > _P.open_period_rows:
             self._periods = add_cells(self._periods, tables.latest_periods)
             tables = replace(tables, latest_periods=TermCounts.empty())
-            self._unsaved.add(PERIOD_PARTS[0])
+            self._unsaved_periods = True
         self._tables, self._window, self._sampled, self._with_window = tables, [], 0, None
 
-    def _current(self) -> _Tables:
+    def _current(self) -> LabelTables:
         """The counts so far, with those of the open window."""
         if self._window and not self._with_window:
             self._window = [Sample.join(self._window)]
@@ -142,9 +101,7 @@ class Labeller:
         lifetime, recent = {}, {}
         if everything:
             tables = self._current()
-            changed = np.concatenate([[], *self._changed, *(part.topics for part in self._window)]).astype(
-                int
-            )
+            changed = np.concatenate([np.zeros(0, int), *self._changed, *(p.topics for p in self._window)])
             lifetime, recent = (
                 choose_labels(table[np.isin(table.groups, changed)], self._lexicon.words, pairs)
                 for table, pairs in ((tables.lifetime, tables.pairs), (tables.recent, None))
@@ -160,9 +117,8 @@ class Labeller:
         topics = {
             t.id: _relabelled(t, lifetime.get(t.id), recent.get(t.id), sizes.get(t.id, 0)) for t in registry
         }
-        for (
-            topic
-        ) in topics.values():  # until it has posts, the half of a split is known by its parent's latest
+        # Until it has posts, the half of a split is known by its parent's latest.
+        for topic in topics.values():
             if not topic.words and topic.parent is not None:
                 parent = topics[topic.parent]
                 topics[topic.id] = msgspec.structs.replace(topic, label=parent.recent_label or parent.label)
@@ -183,7 +139,7 @@ class Labeller:
         self._window = [replace(part, topics=survivors[part.topics]) for part in self._window]
         self._changed.append(survivors[survivors != np.arange(len(survivors))])
         self._sizes, self._with_window = sizes, None
-        self._unsaved |= {*_LATEST_PARTS}
+        self._unsaved_tables = True
 
     def _shrink(self, dormant: set[int]) -> None:
         """Dormant topics add up over the years, so each keeps few terms."""
@@ -198,30 +154,20 @@ class Labeller:
 
     def save(self, everything: bool = True) -> dict[str, Part]:
         """The parts that have changed since the last call. No profile depends on them, so they can wait."""
-        if not everything:
-            return {}
-        names, self._unsaved = self._unsaved, set()
-        return {name: self._part(name) for name in LABEL_PARTS if name in names}
+        parts: dict[str, Part] = {}
+        if everything and self._unsaved_tables:
+            parts, self._unsaved_tables = self._current().save(self._lexicon), False
+        if everything and self._unsaved_periods:
+            parts[PERIOD_PARTS[0]], self._unsaved_periods = self._periods.save(self._lexicon.words), False
+        return parts
 
     def moved_to(self, lexicon: Lexicon) -> "Labeller":
-        """A labeller with the same counts over another lexicon. What this one has not saved, it will."""
-        moved = Labeller(lexicon, self.save_all())
-        moved._unsaved, moved._texts = self._unsaved, self._texts
-        moved._changed = [*self._changed, *(part.topics for part in self._window)]
+        """A labeller with the same counts over another lexicon. It takes all of them for unsaved."""
+        self._unsaved_tables = self._unsaved_periods = True
+        moved = Labeller(lexicon, self.save())
+        moved._unsaved_tables = moved._unsaved_periods = True
+        moved._texts, moved._changed = self._texts, [*self._changed, *(p.topics for p in self._window)]
         return moved
-
-    def save_all(self) -> dict[str, Part]:
-        return {name: self._parts.get(name) or self._part(name) for name in LABEL_PARTS}
-
-    def _part(self, name: str) -> Part:
-        if name == PERIOD_PARTS[0]:
-            return self._periods.save(self._lexicon.words)
-        tables = self._current()
-        table = (tables.lifetime, tables.recent, tables.pairs, tables.latest_periods)[
-            _LATEST_PARTS.index(name)
-        ]
-        part = table.save(self._lexicon.words)
-        return Part(part.arrays, part.facts | {"newest": tables.newest})
 
 
 def _relabelled(topic: Topic, lifetime: Label | None, recent: Label | None, posts: int) -> Topic:
@@ -230,7 +176,7 @@ def _relabelled(topic: Topic, lifetime: Label | None, recent: Label | None, post
     recent = recent or lifetime
     return msgspec.structs.replace(
         topic,
-        label=lifetime.text,
+        label=lifetime.text or topic.label,
         words=lifetime.words,
         recent_label=recent.text,
         recent_words=recent.words,

@@ -107,4 +107,5 @@ class PeriodCounts:
         counts = counts[np.isin(counts.groups, counts.groups[is_enough])]
         self._labels |= {rows: {} for rows in wanted}
         for group, label in choose_labels(counts, self._words).items():
-            self._labels[wanted[group >> _PERIOD_SHIFT]][group & _TOPIC] = label.text
+            if label.text:
+                self._labels[wanted[group >> _PERIOD_SHIFT]][group & _TOPIC] = label.text

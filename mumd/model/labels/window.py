@@ -85,11 +85,8 @@ class Window:
     def _best(self) -> tuple[TermCounts, Ints, Ints]:
         """The terms that do best in their topic; the occurrences of those; and each occurrence's term."""
         best, each = self.topics.best(_P.window_terms), self._each
-        rows = np.full(1 << self._bits, len(best), np.int32)
-        rows[self._slots(best.terms, best.groups)] = np.arange(len(best))
-        rows = rows[self._slots(each.terms, each.groups)]
-        kept = np.flatnonzero(np.append(best.terms, -1)[rows] == each.terms)
-        kept = kept[best.groups[rows[kept]] == each.groups[kept]]
+        rows = best.find(each.terms, each.groups)
+        kept = np.flatnonzero(rows >= 0)
         return best, kept, rows[kept]
 
     def pairs(self) -> TermCounts:

@@ -140,7 +140,7 @@ def test_a_dormant_topic_keeps_its_label_and_few_counts(monkeypatch):
     stream = Stream().learn(posts_on(9, [f"ant is rare{number}x" for number in range(60)], 500))
     stream.registry[9] = replace(stream.topic(), state="dormant")
     assert stream.topic().label == "ant"
-    counts = stream.labeller.save_all()["labels_lifetime"].arrays["groups"]
+    counts = stream.labeller.moved_to(Lexicon()).save()["labels_lifetime"].arrays["groups"]
     assert np.count_nonzero(counts == 9) == LabelParameters.dormant_terms + 1
 
 
@@ -194,6 +194,12 @@ def test_copies_of_a_text_count_once():
 def test_rituals_and_topics_that_no_label_fits_are_chatter(phrases, subject):
     topic = Stream().learn(posts_on(9, phrases, 600)).topic()
     assert topic.subject == subject and topic.words
+
+
+def test_a_topic_with_no_words_is_chatter():
+    posts = posts_on(9, ["x"], 100).with_columns(text=pl.format("😀 @friend {}", pl.int_range(pl.len())))
+    topic = Stream().learn(posts).topic()
+    assert (topic.label, topic.subject) == ("topic 9", False)
 
 
 @pytest.mark.parametrize(
