@@ -27,44 +27,6 @@ class Topic(Struct, frozen=True):
     posts: int = 0  # about how many its label describes
 
 
-class Story(Struct, frozen=True):
-    id: int
-    label: str
-    words: list[str]
-    posts: int
-    authors: int
-    topics: list[int]  # those of its posts, commonest first
-    started: float | None
-    latest: float | None
-    active: bool = True
-    rise: float = 0.0  # the highest that it reached, as in Trend
-    peaked: float | None = None  # when it did so
-
-
-class Trend(Struct, frozen=True):
-    kind: Literal["topic", "story"]
-    id: int
-    label: str
-    posts: int  # in the latest stretch of the stream
-    expected: float  # in that stretch, had it kept its earlier share
-    rise: float  # the rank's score
-
-
-class Series(Struct, frozen=True):
-    """The volume of one topic or story. Periods with no posts are left out."""
-
-    kind: Literal["topic", "story"]
-    id: int
-    times: list[float]  # each period's start
-    posts: list[int]
-
-
-class Timeline(Struct, frozen=True):
-    period: float = 0.0  # seconds
-    series: list[Series] = []
-    undated: int = 0  # posts left out, as their dates were missing or far from their neighbours'
-
-
 class Group(Struct, frozen=True):
     id: int
     topics: list[int]  # those with a subject that set it apart, most distinctive first
