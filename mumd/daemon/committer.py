@@ -1,4 +1,4 @@
-"""Commits changes in order on a thread of their own, while the next batch is scored."""
+"""Commits checkpoints in order on a thread of their own, while the next batch is scored."""
 
 import time
 from collections import deque
@@ -30,8 +30,8 @@ class Committer:
     def __exit__(self, *_: object) -> None:
         self._thread.shutdown(cancel_futures=True)
 
-    def commit(self, change: Checkpoint) -> None:
-        self.then(lambda: self._commit(change))
+    def commit(self, checkpoint: Checkpoint) -> None:
+        self.then(lambda: self._commit(checkpoint))
 
     def then(self, task: Callable[[], None]) -> None:
         """Run a task once all earlier ones are stored."""
@@ -52,20 +52,27 @@ class Committer:
             task()
             self._broken = False
 
-    def _commit(self, change: Checkpoint) -> None:
+    def _commit(self, checkpoint: Checkpoint) -> None:
         metrics, started = self._metrics, time.monotonic()
-        tally = self._writer.commit(change)
-        if change.offsets:
-            self._source.committed(change.offsets)
+        tally = self._writer.commit(checkpoint)
+        if batch := checkpoint.batch:
+            metrics.notices.update(batch.notices)
+            if batch.offsets:
+                self._source.committed(batch.offsets)
+        if tally.skipped["too_old"] and not metrics.skipped["too_old"]:
+            structlog.get_logger().warning(
+                "too_old",
+                cause="posts are skipped because the records that could show them to be new were dropped "
+                "by --history-days, or date from before the upgrade",
+            )
         metrics.commits += 1
         metrics.commit_seconds += time.monotonic() - started
         metrics.read += tally.read
         metrics.scored += tally.scored
         metrics.skipped += tally.skipped
-        metrics.notices.update(change.notices)
         if tally.read:
             metrics.last_commit = time.monotonic()
-        for event in change.publication.events if change.publication else ():
+        for event in checkpoint.publication.events if checkpoint.publication else ():
             metrics.events[event.kind] += 1
             if event.kind in ("swap", "swap_refused", "retraining_failed"):  # the others quote words of posts
                 structlog.get_logger().info(event.kind, detail=event.detail)

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from mumd.consumers.source import Source
 from mumd.daemon.monitoring.metrics import Metrics
-from mumd.model.embedding.word2vec import WordVectors
+from mumd.model.embedding.word_vectors import WordVectors
 from mumd.settings.loop import LoopSettings, SnapshotSettings
 from mumd.settings.model import ModelSettings
 from mumd.state.checkpoint.outbox import Sink
+from mumd.state.checkpoint.recovery import KnownTombstones
 from mumd.state.redis.client import Store
 
 
@@ -23,6 +24,6 @@ class Job:
     metrics: Metrics = field(default_factory=Metrics)
     stop: threading.Event = field(default_factory=threading.Event)
     vectors: WordVectors | None = None  # read from model.vectors when the run starts
-    seeds: list[list[str]] = field(default_factory=list)  # the words of topics that a codebook founds
     sinks: list[Sink] = field(default_factory=list)  # besides --assignments
+    tombstones: KnownTombstones = field(default_factory=KnownTombstones)  # they outlive a reload
     too_little_text: str | None = None  # why posts are still waiting, if they are

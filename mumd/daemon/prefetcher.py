@@ -11,11 +11,11 @@ import numpy as np
 import polars as pl
 
 from mumd.arrays import Ints
-from mumd.consumers.source import Batch
 from mumd.model.clock import possible_times
-from mumd.model.hashing import keys_of
 from mumd.model.model import Texts
 from mumd.model.text.tokeniser import tokenise
+from mumd.records import Batch
+from mumd.state.profiles.identity import identified
 
 IDLE_SECONDS = 0.25
 _AHEAD = 1  # batches; more cost memory and gained nothing
@@ -31,11 +31,13 @@ class Tokenised:
     @classmethod
     def of(cls, posts: pl.DataFrame) -> Self:
         """`posts` has its times in seconds."""
-        tokens, authors = tokenise(posts["text"]), keys_of(posts["user"])
-        extra = {"key": keys_of(posts["id"]), "author": authors, "print": tokens.fingerprints}
-        columns = [pl.Series(name, values) for name, values in extra.items()]
-        posts = posts.hstack([*columns, pl.Series("wordless", tokens.lengths == 0)])
-        return cls(posts, Texts(tokens, authors, posts["time"].to_numpy(writable=True)))
+        tokens, posts = tokenise(posts["text"]), identified(posts)
+        posts = posts.hstack(
+            [pl.Series("print", tokens.fingerprints), pl.Series("wordless", tokens.lengths == 0)]
+        )
+        return cls(
+            posts, Texts(tokens, *(posts[name].to_numpy(writable=True) for name in ("author", "time")))
+        )
 
     def __len__(self) -> int:
         return len(self.posts)
@@ -44,7 +46,7 @@ class Tokenised:
         return Tokenised(self.posts[rows], self.texts[rows])
 
 
-Arrival = tuple[Batch, Tokenised | None]  # None if the batch has no posts
+Prefetched = tuple[Batch, Tokenised | None]  # None if the batch has no posts
 
 
 def _tokenised(batch: Batch) -> Tokenised:
@@ -63,9 +65,9 @@ class Prefetcher:
     def __init__(self, batches: Generator[Batch, None, None], stop: threading.Event, live: bool) -> None:
         self.fault: BaseException | None = None
         self._batches, self._stop, self._live = batches, stop, live
-        self._queue: queue.Queue[Arrival | None] = queue.Queue(_AHEAD)
+        self._queue: queue.Queue[Prefetched | None] = queue.Queue(_AHEAD)
         self._abandoned = False
-        self._thread = threading.Thread(target=self._draw, name="reader", daemon=True)
+        self._thread = threading.Thread(target=self._read_ahead, name="reader", daemon=True)
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -73,7 +75,7 @@ class Prefetcher:
 
     def __exit__(self, *_: object) -> None:
         self._abandoned = True
-        # A live source is drawn on again, so it must be let go of. A pipe may never return.
+        # A live source is read again after a reload, so wait for it. A read from a pipe may never return.
         while self._thread.is_alive():
             with suppress(queue.Empty):
                 self._queue.get_nowait()
@@ -81,7 +83,7 @@ class Prefetcher:
             if not self._live and self._queue.empty():
                 return
 
-    def _draw(self) -> None:
+    def _read_ahead(self) -> None:
         try:
             with closing(self._batches):
                 for batch in self._batches:
@@ -94,15 +96,15 @@ class Prefetcher:
             self.fault = fault
         self._queue.put(None)
 
-    def __iter__(self) -> Iterator[Arrival | None]:
+    def __iter__(self) -> Iterator[Prefetched | None]:
         while True:
             try:
-                arrival = self._queue.get(timeout=IDLE_SECONDS)
+                prefetched = self._queue.get(timeout=IDLE_SECONDS)
             except queue.Empty:
                 if self._stop.is_set():
                     return
                 yield None
             else:
-                if arrival is None:
+                if prefetched is None:
                     return
-                yield arrival
+                yield prefetched

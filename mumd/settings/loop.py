@@ -21,8 +21,14 @@ class LoopSettings(Settings):
     expire_days: float | None = Field(
         None, gt=0, description="Remove users whose latest post is this far behind the stream's clock."
     )
+    history_days: float | None = Field(
+        None,
+        gt=0,
+        description="Drop the history that is this far behind the stream's clock. Lifetime sums stay.",
+    )
     assignments: Path | None = Field(
-        None, description="Write each post's topic and story, as scored on arrival, to this CSV file."
+        None,
+        description="Write each counted post's time, topics, theme and story to this CSV file.",
     )
 
 

@@ -6,10 +6,9 @@ from contextlib import contextmanager, suppress
 
 import polars as pl
 
-from mumd.consumers.source import POST_SCHEMA, Batch
 from mumd.daemon.job import Job
 from mumd.daemon.service import work
-from mumd.records import OffsetUpdate
+from mumd.records import POST_SCHEMA, Batch, OffsetUpdate
 from mumd.settings.loop import LoopSettings
 from mumd.settings.model import ModelSettings
 from tests.helpers import open_store, wait_until

@@ -118,9 +118,9 @@ def test_someone_elses_key_is_left_alone(place, posts_file):
 
 def test_a_newer_format_is_refused_by_writers_and_readers(warm_place, posts_file):
     with open_store(warm_place) as store:
-        store.one("HSET", store.keys.meta, "format", 2)
+        store.one("HSET", store.keys.meta, "format", 3)
     for attempt in (lambda: mumd.replay(posts_file, **warm_place), lambda: post_counts(warm_place)):
-        with pytest.raises(MumdError, match="has format 2"):
+        with pytest.raises(MumdError, match="has format 3"):
             attempt()
 
 

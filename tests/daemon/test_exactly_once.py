@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -17,10 +18,10 @@ import polars as pl
 import pytest
 
 import mumd
-from mumd.errors import MumdError, Refused, Unavailable
+from mumd.errors import Refused, Unavailable
 from mumd.model.topics.schedule import Schedule
-from mumd.records import OffsetUpdate
-from mumd.state.checkpoint.seen import Seen
+from mumd.records import Batch, OffsetUpdate
+from mumd.state.checkpoint.recovery import KnownTombstones
 from mumd.state.checkpoint.writer import Checkpoint, CheckpointWriter, FencingToken
 from mumd.state.profiles.codec import Sums
 from mumd.state.redis import transaction as transactions
@@ -65,47 +66,48 @@ def test_a_replay_killed_at_random_moments_counts_every_post_once(posts, tmp_pat
     subprocess.run(command, check=True, capture_output=True)
     assert_counted_once(place, posts)
     assert status_of(place).posts.read == len(posts)
-    assert pl.read_csv("out.csv")["user"].to_list() == posts["user"].to_list()
+    rows = pl.read_csv("out.csv", infer_schema=False)  # a post that waits for a retraining has its row later
+    assert Counter(rows[["user", "time"]].iter_rows()) == Counter(posts[["user", "time"]].iter_rows())
 
 
 @pytest.mark.parametrize("reaches_redis", [False, True])
 def test_a_fault_at_each_step_of_the_commit_loses_and_repeats_nothing(
     warm_place, posts, monkeypatch, reaches_redis
 ):
-    ask, commit, here = Connection.ask, CheckpointWriter.commit, threading.local()
+    send, commit, here = Connection.send, CheckpointWriter.commit, threading.local()
     plan = {"failing step": 0, "steps": 0}
 
-    def counted_commit(writer, change):
-        here.committing = change.posts is not None
+    def counted_commit(writer, checkpoint):
+        here.committing = checkpoint.posts is not None
         try:
-            return commit(writer, change)
+            return commit(writer, checkpoint)
         finally:
             here.committing = False
 
-    def failing_ask(line, *commands):
+    def failing_send(connection, commands):
         if getattr(here, "committing", False):
             plan["steps"] += 1
             if plan["steps"] == plan["failing step"]:
                 if reaches_redis:
-                    ask(line, *commands)
+                    send(connection, commands)
+                    connection.receive(len(commands))
                 raise Unavailable("The connection broke.")
-        return ask(line, *commands)
+        send(connection, commands)
 
     monkeypatch.setattr(CheckpointWriter, "commit", counted_commit)
-    monkeypatch.setattr(Connection, "ask", failing_ask)
+    monkeypatch.setattr(Connection, "send", failing_send)
     monkeypatch.setattr(transactions, "LOCK_MS", 50)
     for step in itertools.count(1):
         posts[: 20 * step].drop("id").write_ndjson("growing.jsonl")
         plan |= {"failing step": step, "steps": 0}
-        try:
-            mumd.replay("growing.jsonl", frozen=True, snapshot_every=0, **warm_place)
-            break
-        except MumdError as error:
-            assert "the same command resumes" in str(error)
-        mumd.replay("growing.jsonl", frozen=True, snapshot_every=0, **warm_place)
+        outcome = mumd.replay(
+            "growing.jsonl", frozen=True, snapshot_every=0, assignments="out.csv", **warm_place
+        )
         assert_counted_once(warm_place, posts[: 20 * step])
+        assert (outcome.posts.read, len(pl.read_csv("out.csv"))) == (20 * step, 20 * step)
+        if plan["steps"] < step:
+            break
     assert step > 5
-    assert_counted_once(warm_place, posts[: 20 * step])
 
 
 def test_the_same_posts_again_renamed_or_overlapping_change_nothing(warm_place, posts, posts_file, tmp_path):
@@ -150,15 +152,16 @@ def test_two_replays_of_one_file_at_once_count_its_rows_once(warm_place, posts):
 @pytest.mark.parametrize(
     "mistake", [{"uuid": "another"}, {"epoch": 3}, {"learner": "ousted"}, {"before": "elsewhere"}], ids=str
 )
-def test_a_commit_built_on_a_wrong_belief_is_refused_whole(place, mistake):
+def test_a_commit_with_a_stale_token_or_position_is_refused_whole(place, mistake):
     with open_store(place) as store:
         prepare(store)
         meta = Meta.read(store)
         facts = {"uuid": meta.text("uuid"), "epoch": 0, "learner": None, "before": None} | mistake
         move = OffsetUpdate("file", facts.pop("before"), "end")
         with pytest.raises(Refused):
-            CheckpointWriter(store, Seen(), True).commit(
-                Checkpoint(FencingToken(**facts), offsets=[move], skipped={"lang": 1})
+            batch = Batch(offsets=[move], skipped=Counter(lang=1))
+            CheckpointWriter(store, KnownTombstones(), True).commit(
+                Checkpoint(FencingToken(**facts), batch=batch)
             )
         assert Meta.read(store).fields == meta.fields
         assert not store.one("EXISTS", store.keys.positions, store.keys.lock)

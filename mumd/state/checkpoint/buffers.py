@@ -1,131 +1,132 @@
-"""The only post text in Redis, rejects aside: the waiting posts, the retraining sample and lessons."""
+"""Held posts: those that wait for a model, the retraining sample, and those forwarded to the learner.
 
-from collections.abc import Iterable, Sequence
+Each is on its author's shard, so that no commit can hold a post after its author's erasure.
+"""
+
+from collections.abc import Callable, Iterable
 
 import msgspec
 import numpy as np
 import polars as pl
 
-from mumd.arrays import Ints, Keys, Mask
+from mumd.arrays import Ints, Mask
 from mumd.model.embedding import reservoir
-from mumd.model.hashing import NO_KEY, distinct, keys_of
-from mumd.state.redis.client import Store, as_dict, in_turn
-from mumd.state.redis.transaction import Transaction, Value, transaction
+from mumd.model.hashing import distinct
+from mumd.state.checkpoint.keys import SAMPLE, WAITING
+from mumd.state.profiles.tombstones import erased_among
+from mumd.state.redis.client import STEP, Shard, Store, in_turn
+from mumd.state.redis.keys import Key
+from mumd.state.redis.transaction import Transaction, transact
 
-# `order` counts the posts read before this one. `time` is in seconds, and NaN if missing or impossible.
-ROW = pl.Schema(
+HELD_SCHEMA = pl.Schema(
     {
-        "order": pl.Int64,
+        "order": pl.Int64,  # about how many posts were read before this one
         "id": pl.String,
         "user": pl.String,
         "handle": pl.String,
-        "time": pl.Float64,
+        "time": pl.Float64,  # in seconds; NaN if missing or impossible
         "text": pl.String,
+        "native": pl.Boolean,
+        "occurrence": pl.Int64,
+        "original": pl.String,
+        "story": pl.Int64,  # null unless the post waits for a retraining
     }
 )
-LESSON_POSTS = 2000  # from one batch; it keeps many workers from swamping the learner
-_LESSONS = 100
-_LESSON_SECONDS = 60
+MOST_WAITING = 50_000  # for a retraining; further posts are credited by the words that are known
+_FORWARDED_POSTS = 2000  # from one batch, so that many workers do not swamp the learner
+_FORWARDED_BATCHES = 100
+_FORWARDED_SECONDS = 60
 
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(tuple[int, str | None, str, str | None, float, str]).decode
+_decode = msgspec.msgpack.Decoder(tuple).decode
 
 
-def _pack(posts: pl.DataFrame) -> list[bytes]:
-    return list(map(_encode, zip(*(posts[name].to_list() for name in ROW), strict=True)))
+def pack(posts: pl.DataFrame) -> list[bytes]:
+    columns = (posts[name].to_list() if name in posts else [None] * len(posts) for name in HELD_SCHEMA)
+    return list(map(_encode, zip(*columns, strict=True)))
 
 
 def unpack(values: Iterable[bytes]) -> pl.DataFrame:
     columns = list(zip(*map(_decode, values), strict=True))
-    return pl.DataFrame(dict(zip(ROW, columns, strict=False)) or None, ROW)
+    return pl.DataFrame(dict(zip(HELD_SCHEMA, columns, strict=False)) or None, HELD_SCHEMA)
 
 
-def _keys(posts: pl.DataFrame) -> Keys:
-    """A post without an id is known by its place in the stream."""
-    keys = keys_of(posts["id"])
-    return (
-        np.where(keys == NO_KEY, keys_of("\0" + posts["order"].cast(pl.String)), keys)
-        if NO_KEY in keys
-        else keys
-    )
-
-
-def read_all(store: Store, key: str) -> pl.DataFrame:
-    """The waiting posts or the sample, oldest first."""
-    values = {value for page in store.scan(key) for value in page[1::2]}
-    return unpack(values).sort("order")
+def _read(store: Store, key: Key) -> pl.DataFrame:
+    pages = (page for shard in store.shards for page in shard.scan(shard.keys[key]))
+    return unpack({value for page in pages for value in page[1::2]}).sort("order", "user", "text")
 
 
 def read_waiting(store: Store) -> pl.DataFrame:
-    return read_all(store, store.keys.waiting)
+    """Oldest first."""
+    return _read(store, WAITING)
 
 
 def read_sample(store: Store) -> pl.DataFrame:
-    return read_all(store, store.keys.sample)
+    """Oldest first."""
+    return _read(store, SAMPLE)
 
 
 def count_waiting(store: Store) -> int:
-    return int(store.one("HLEN", store.keys.waiting))
+    return sum(count for [count] in store.ask_all(lambda keys: [("HLEN", keys[WAITING])]))
 
 
-def hold_waiting(change: Transaction, posts: pl.DataFrame) -> None:
-    change.write_each("HSET", change.keys.waiting, in_turn(_keys(posts).tolist(), _pack(posts)))
+def hold_sample(
+    change: Transaction, posts: pl.DataFrame, rows: Ints, may_hold: Callable[[Ints], Mask]
+) -> None:
+    """The shards share the sample's slots."""
+    shards = len(change.store.shards)
+    # Copies of a viral post would otherwise push everything else out.
+    rows = rows[distinct(posts["print"].to_numpy()[rows])[0]]
+    chosen, slots = reservoir.choose(posts["exact"].to_numpy()[rows], change.meta.count("scored") * shards)
+    allowed = may_hold(rows[chosen])
+    fields = (slots[allowed] // shards).tolist()
+    change.write_each("HSET", change.keys[SAMPLE], in_turn(fields, pack(posts[rows[chosen[allowed]]])))
 
 
-def release_waiting(change: Transaction, posts: pl.DataFrame) -> Mask:
-    """Which of these posts were still waiting: any other was scored or erased meanwhile."""
-    fields = _keys(posts).tolist()
-    change.write_each("HDEL", change.keys.waiting, fields)
-    return np.array(
-        [value is not None for value in change.read_fields(change.keys.waiting, fields)], np.bool_
+def forward(change: Transaction, posts: pl.DataFrame, rows: Ints, may_hold: Callable[[Ints], Mask]) -> None:
+    rows = rows[:: -(-len(rows) * len(change.store.shards) // _FORWARDED_POSTS)]
+    change.write("RPUSH", change.keys.lessons, _encode(pack(posts[rows[may_hold(rows)]])))
+    change.write("LTRIM", change.keys.lessons, -_FORWARDED_BATCHES, -1)
+    change.write("EXPIRE", change.keys.lessons, _FORWARDED_SECONDS)
+
+
+def take_forwarded(store: Store) -> pl.DataFrame | None:
+    replies = store.ask_all(lambda keys: [("LPOP", keys.lessons, _FORWARDED_BATCHES // 5)])
+    rows = [row for [batches] in replies for batch in batches or () for row in _decode(batch)]
+    return unpack(rows).sort("order") if rows else None
+
+
+def repeat_the_erased(change: Transaction, posts: pl.DataFrame) -> Mask:
+    """Which posts are retweets of erased users."""
+    originals = posts["original"].cast(pl.Binary), posts["text"].str.extract(r"^RT @(\w+)").cast(pl.Binary)
+    return among(
+        originals, erased_among(change, (name for names in originals for name in names.drop_nulls().unique()))
     )
 
 
-def hold_sample(change: Transaction, posts: pl.DataFrame, rows: Ints) -> None:
-    # Copies of a viral post would otherwise push everything else out.
-    rows = rows[distinct(posts["print"].to_numpy()[rows])[0]]
-    chosen, slots = reservoir.choose(_keys(posts)[rows], change.meta.count("scored"))
-    change.write_each("HSET", change.keys.sample, in_turn(slots.tolist(), _pack(posts[rows[chosen]])))
+def among(columns: Iterable[pl.Series], values: set[bytes]) -> Mask:
+    wanted = pl.Series(list(values), dtype=pl.Binary).implode()
+    found: Mask = np.any(
+        [column.cast(pl.Binary).is_in(wanted).fill_null(False).to_numpy() for column in columns], 0
+    )
+    return found
 
 
-def send_lesson(change: Transaction, posts: pl.DataFrame, rows: Ints) -> None:
-    lesson = posts[rows[:: -(-len(rows) // LESSON_POSTS)]]
-    change.write("RPUSH", change.keys.lessons, _encode(_pack(lesson)))
-    change.write("LTRIM", change.keys.lessons, -_LESSONS, -1)
-    change.write("EXPIRE", change.keys.lessons, _LESSON_SECONDS)
+def drop(shard: Shard, key: Key, reasons_of: Callable[[Transaction, pl.DataFrame], dict[str, Mask]]) -> None:
+    """Remove held posts. A waiting one is counted as skipped, for the first reason that it has."""
 
+    def drop_some(changes: list[Transaction]) -> None:
+        [change] = changes
+        values = change.read_fields(change.keys[key], fields)
+        held = {field: value for field, value in zip(fields, values, strict=True) if value}
+        left = np.array(list(held), object)
+        is_left = np.ones(len(held), np.bool_)
+        for reason, mask in reasons_of(change, unpack(held.values())).items():
+            change.write_each("HDEL", change.keys[key], left[mask & is_left].tolist())
+            change.add(f"skipped:{reason}", int((mask & is_left).sum()) if key is WAITING else 0)
+            is_left &= ~mask
 
-def take_lessons(store: Store) -> pl.DataFrame | None:
-    lessons = store.one("LPOP", store.keys.lessons, _LESSONS // 5)
-    return unpack(row for lesson in lessons for row in msgspec.msgpack.decode(lesson)) if lessons else None
-
-
-take_forwarded = take_lessons
-
-
-def delete_posts(change: Transaction, ids: Sequence[str]) -> None:
-    """Honour deletion notices."""
-    keys = keys_of(pl.Series(ids, dtype=pl.String))
-    _drop(change, change.keys.waiting, np.unique(keys).tolist(), "id", set(ids), "deleted")
-    _drop(change, change.keys.sample, np.unique(reservoir.slots_of(keys)).tolist(), "id", set(ids), "deleted")
-    change.write_each("HDEL", change.keys.examples, ids)
-
-
-def drop_authors(store: Store, key: str, users: set[str]) -> None:
-    """Remove these users' posts from the waiting ones or the sample."""
-    column = ROW.names().index("user")
-    pairs = (pair for page in store.scan(key) for pair in as_dict(page).items())
-    if fields := list({field for field, value in pairs if _decode(value)[column] in users}):
-        with transaction(store) as change:
-            _drop(change, key, fields, "user", users, "forgotten")
-
-
-def _drop(
-    change: Transaction, key: str, fields: Sequence[Value], name: str, among: set[str], reason: str
-) -> None:
-    """Remove those of the fields that still hold a post whose column `name` is `among` these."""
-    column, pairs = ROW.names().index(name), zip(fields, change.read_fields(key, fields), strict=True)
-    found = [field for field, value in pairs if value and _decode(value)[column] in among]
-    change.write_each("HDEL", key, found)
-    if key == change.keys.waiting:
-        change.add(f"skipped:{reason}", len(found))
+    everything = shard.one("HKEYS", shard.keys[key])
+    for at in range(0, len(everything), STEP):
+        fields = everything[at : at + STEP]
+        transact(shard.store, drop_some, [shard], when_full=True)

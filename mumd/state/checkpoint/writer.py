@@ -1,203 +1,184 @@
-"""The commit. Everything that a batch changes is stored in one transaction, or none of it is."""
+"""The commit: one transaction on each shard, which stores all that a batch changes there or none of it."""
 
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 import polars as pl
 
-from mumd.arrays import Floats, Ints, Mask
+from mumd.arrays import Ints
 from mumd.errors import Refused
-from mumd.model.hashing import distinct, keys_of
 from mumd.model.parts import Publication
-from mumd.model.scores import NO_TOPIC, Scores
-from mumd.records import OffsetUpdate, Reject
-from mumd.state.checkpoint import buffers, dead_letters
-from mumd.state.checkpoint.seen import Seen
+from mumd.records import Batch
+from mumd.state.checkpoint import dead_letters, positions
+from mumd.state.checkpoint.buffers import MOST_WAITING
+from mumd.state.checkpoint.intake import Checkpoint, FencingToken, Intake, Tally
+from mumd.state.checkpoint.keys import POSITIONS, WAITING
+from mumd.state.checkpoint.outbox import Outbox, Sink
+from mumd.state.checkpoint.positions import Overlap, PositionLog, Step
+from mumd.state.checkpoint.recovery import KnownTombstones, reconcile_model
+from mumd.state.checkpoint.repeats import NEW, OldWindow, Screen
 from mumd.state.models.storage import publish
-from mumd.state.profiles.tombstones import are_forgotten, bury
-from mumd.state.profiles.update import credit
-from mumd.state.redis.client import Store
-from mumd.state.redis.transaction import Transaction, transaction
+from mumd.state.redis.client import Store, field_reads
+from mumd.state.redis.keys import TOPICS
+from mumd.state.redis.meta import Meta
+from mumd.state.redis.transaction import Transaction, read_each, transact
+from mumd.state.stories.commit import ActivityWriter
+
+__all__ = ["Checkpoint", "CheckpointWriter", "FencingToken", "Tally", "check_token"]
 
 
-class FencingToken(NamedTuple):
-    """What a worker takes the state to be. A commit is refused if it is wrong."""
-
-    uuid: str
-    epoch: int
-    learner: str | None  # this worker's id, if it believes that it is the learner
-
-
-@dataclass
-class Scoring:
-    topics: Ints  # posts × few
-    weights: Floats  # posts × few
-    stories: Ints
-    examples: Mask  # the posts that would serve as examples of their stories
-
-
-@dataclass
-class Checkpoint:
-    """`posts` has held.ROW's columns, `key`, `author` and `print`, and `wordless`. All are claimed as new."""
-
-    token: FencingToken
-    posts: pl.DataFrame | None = None
-    scoring: Scoring | None = None  # None before the first model: the posts wait
-    were_waiting: bool = False
-    scores: Scores | None = None
-    stories: Any = None
-    offsets: Sequence[OffsetUpdate] = ()
-    rejects: Sequence[Reject] = ()
-    skipped: Mapping[str, int] = field(default_factory=dict)
-    notices: Mapping[str, int] = field(default_factory=dict)
-    deleted_posts: Sequence[str] = ()
-    deleted_users: Sequence[str] = ()
-    publication: Publication | None = None
-    stale_examples: Sequence[str] = ()
-
-
-@dataclass
-class Tally:
-    """Where a commit's records went."""
-
-    read: int = 0
-    scored: int = 0
-    waiting: int = 0
-    skipped: Counter[str] = field(default_factory=Counter)
-
-
-# Told of the posts that a commit credits, just before it is sent; gives a move that joins the commit.
-Journal = Callable[[pl.DataFrame, Scoring, Mask], OffsetUpdate]
+class _Stored(NamedTuple):
+    tally: Tally
+    sequence: int
+    queued: tuple[pl.DataFrame, list[bytes]] | None  # for the sinks
 
 
 class CheckpointWriter:
     """One worker's way into the state. After any fault it is thrown away, with all that is in memory."""
 
-    def __init__(self, store: Store, seen: Seen, keeps_sample: bool, journal: Journal | None = None) -> None:
-        self._store, self._seen, self._keeps_sample, self._journal = store, seen, keeps_sample, journal
-
-    def commit(self, change: Checkpoint) -> Tally:
-        if scores := change.scores:
-            stories = getattr(change.stories, "ids", change.stories)
-            change.scoring = Scoring(scores.topics, scores.weights, stories, np.zeros(len(stories), np.bool_))
-        tally = Tally(skipped=Counter(change.skipped) + Counter(reject.reason for reject in change.rejects))
-        tally.read = tally.skipped.total()
-        with transaction(self._store) as writes:
-            check_token(writes, change.token)
-            _move(writes, change.offsets)
-            if change.deleted_posts:
-                buffers.delete_posts(writes, change.deleted_posts)
-            if change.deleted_users:
-                bury(writes, [user.encode() for user in change.deleted_users])
-            if change.posts is not None and len(change.posts):
-                self._take_posts(writes, change, change.posts, tally)
-            if change.publication:
-                publish(writes, change.publication)
-            writes.write_each("HDEL", writes.keys.examples, change.stale_examples)
-            dead_letters.keep(writes, change.rejects)
-            _count(writes, tally, change.notices)
-        return tally
-
-    def _take_posts(self, writes: Transaction, change: Checkpoint, posts: pl.DataFrame, tally: Tally) -> None:
-        def skip(reason: str, rows: Mask) -> None:
-            tally.skipped[reason] += int(np.count_nonzero(rows & kept))
-            kept[rows] = False
-
-        if change.were_waiting:
-            kept = buffers.release_waiting(writes, posts)
-        else:
-            kept, keys = np.ones(len(posts), np.bool_), posts["key"].to_numpy()
-            order = writes.meta.count("read") + np.arange(len(posts))
-            posts = posts.hstack([pl.Series("order", order)])
-            tally.read += len(posts)
-            skip("repeat", self._seen.taken_by_others(writes, keys))
-            self._seen.log(writes, keys[kept])
-        if change.deleted_users or writes.meta.count("forgotten"):
-            skip("forgotten", _by_forgotten_users(writes, posts, change.deleted_users))
-        if change.deleted_posts:
-            deleted = keys_of(pl.Series(change.deleted_posts, dtype=pl.String))
-            skip("deleted", np.isin(posts["key"].to_numpy(), deleted))
-        skip("no_words", posts["wordless"].to_numpy())
-        if change.scoring is None:
-            buffers.hold_waiting(writes, posts.filter(kept))
-            tally.waiting = int(kept.sum())
-            return
-        if kept.any():
-            self._hold_for_learning(writes, posts, np.flatnonzero(kept), change.token)
-        skip("no_known_word", change.scoring.topics[:, 0] == NO_TOPIC)
-        tally.scored = int(kept.sum())
-        if tally.scored:
-            self._credit(writes, posts, change.scoring, kept)
-
-    def _hold_for_learning(
-        self, writes: Transaction, posts: pl.DataFrame, rows: Ints, token: FencingToken
+    def __init__(
+        self, store: Store, tombstones: KnownTombstones, keeps_sample: bool, sinks: Sequence[Sink] = ()
     ) -> None:
-        if self._keeps_sample:
-            buffers.hold_sample(writes, posts, rows)
-        if token.learner is None:
-            buffers.send_lesson(writes, posts, rows)
+        self._store, self._tombstones, self._keeps_sample = store, tombstones, keeps_sample
+        metas = Meta.read_all(store)
+        self.uuid, self._read = metas[0].text("uuid"), sum(meta.count("read") for meta in metas)
+        self._sequences = [meta.count("sequence") for meta in metas]
+        tombstones.reconcile(store)
+        reconcile_model(store)
+        self._activity = ActivityWriter()
+        self._window, self._outbox = OldWindow.read(store), Outbox(store, sinks)
+        self.positions, self._screen = (
+            PositionLog(store),
+            Screen(store, self._window, is_empty=not self._read),
+        )
 
-    def _credit(self, writes: Transaction, posts: pl.DataFrame, scoring: Scoring, kept: Mask) -> None:
-        credit(writes, posts, np.flatnonzero(kept), scoring.topics, scoring.weights)
-        if len(rows := np.flatnonzero(scoring.examples & kept)):
-            examples = zip(scoring.stories[rows].tolist(), posts["user"].gather(rows), strict=True)
-            values = map(msgspec.json.encode, examples)
-            writes.write_fields(
-                writes.keys.examples, dict(zip(posts["id"].gather(rows), values, strict=True))
-            )
-        if self._journal:
-            _move(writes, [self._journal(posts, scoring, kept)])
+    def begin(self, token: FencingToken, batch: Batch, posts: pl.DataFrame | None) -> tuple[Checkpoint, Ints]:
+        """A checkpoint for a batch, and the rows of its identified posts that are to be scored."""
+        checkpoint, reasons = Checkpoint(token, batch=batch), self._screen.reasons(batch, posts)
+        rows, fresh = np.arange(len(reasons)), np.flatnonzero(reasons == NEW)
+        if posts is not None:
+            posts = posts.hstack([pl.Series("row", rows), pl.Series("order", self._read + rows)])
+            self._read += len(rows)
+            if len(fresh) < len(rows):
+                checkpoint.screened = (
+                    posts[["user", "row"]].hstack([pl.Series("reason", reasons)]).filter(reasons != NEW)
+                )
+                posts = posts[fresh] if len(fresh) else None
+            checkpoint.posts = posts
+        return checkpoint, fresh
+
+    def commit(self, checkpoint: Checkpoint) -> Tally:
+        steps = self.positions.plan(checkpoint.batch) if checkpoint.batch else []
+        stored = transact(self._store, partial(self._write, checkpoint, steps))
+        self.positions.note(steps)
+        self._sequences = [shard.sequence for shard in stored.values()]
+        self._outbox.send({number: shard.queued for number, shard in stored.items() if shard.queued})
+        return sum((shard.tally for shard in stored.values()), Tally())
+
+    def _write(self, checkpoint: Checkpoint, steps: list[Step], changes: list[Transaction]) -> list[_Stored]:
+        overlaps, room = self._advance(checkpoint, steps, changes)
+        intake = Intake(checkpoint, changes, overlaps, self._window)
+        intake.take(self._keeps_sample, room)
+        stored = []
+        for change, overlap, tally, rows in zip(
+            changes, overlaps, intake.tallies, intake.counted, strict=True
+        ):
+            if checkpoint.publication:
+                (_copy_registry if change.shard.number else publish)(change, checkpoint.publication)
+            if checkpoint.batch and not change.shard.number and not (overlap and overlap.is_whole):
+                tally += _keep_the_rest(change, checkpoint.batch)
+            if len(rows) and (own := intake.checkpoint).posts is not None and own.scores:
+                self._activity.add(change, own.posts, own.scores, own.story_scores, rows)
+            queued = None
+            if self._outbox.sinks:
+                self._outbox.acknowledge(change)
+                queued = (
+                    (table := intake.table(rows), self._outbox.queue(change, table)) if len(rows) else None
+                )
+            _count(change, tally)
+            stored.append(_Stored(tally, change.meta.count("sequence") + bool(steps or tally.scored), queued))
+        return stored
+
+    def _advance(
+        self, checkpoint: Checkpoint, steps: list[Step], changes: list[Transaction]
+    ) -> tuple[list[Overlap | None], list[int]]:
+        """Refuse the commit if a shard is not as this worker believes, and move its positions."""
+        keys, overlaps, room = [step.key for step in steps], [], []
+        used = int(checkpoint.scores.topics.max(initial=-1)) + 1 if checkpoint.scores else 0
+        published = len(checkpoint.publication.register) if checkpoint.publication else 0
+        reads = {
+            change: [
+                ("HLEN", change.keys[TOPICS]),
+                ("HLEN", change.keys[WAITING]),
+                *field_reads(change.keys[POSITIONS], keys),
+            ]
+            for change in changes
+        }
+        for change, (topics, waiting, *pages) in read_each(reads).items():
+            check_token(change, checkpoint.token)
+            self._check_sequence(change.shard.number, change.meta.count("sequence"))
+            if used > max(topics, published):
+                raise Refused("A shard's copy of the topics is behind.")
+            overlaps.append(positions.advance(change, steps, [value for page in pages for value in page]))
+            room.append(MOST_WAITING // len(self._sequences) - waiting)
+        return overlaps, room
+
+    def _check_sequence(self, shard: int, sequence: int) -> None:
+        if sequence < self._sequences[shard]:
+            raise Refused("Redis has lost its latest writes.")
+
+    def tend(self) -> None:
+        """Notice lost writes, even while nothing is being written, and see to the outbox."""
+        replies = self._store.ask_all(lambda keys: [("HMGET", keys.meta, "uuid", "sequence")])
+        if len(replies) != len(self._sequences) or any(uuid != self.uuid.encode() for [(uuid, _)] in replies):
+            raise Refused("The namespace was emptied or replaced.")
+        for number, [(_, sequence)] in enumerate(replies):
+            self._check_sequence(number, int(sequence))
+            self._sequences[number] = int(sequence)
+        self.positions.check()
+        self._tombstones.check(self._store)
+        self._outbox.tend()
 
 
-def check_token(writes: Transaction, token: FencingToken) -> None:
-    if writes.meta.text("uuid") != token.uuid:
+def check_token(change: Transaction, token: FencingToken) -> None:
+    if change.meta.text("uuid") != token.uuid:
         raise Refused("The namespace was emptied or replaced.")
-    if writes.meta.count("epoch") != token.epoch:
+    # A restored model raises only the home shard's epoch.
+    if (epoch := change.meta.count("epoch")) > token.epoch or (
+        epoch < token.epoch and not change.shard.number
+    ):
         raise Refused("There is a newer model.")
-    if token.learner and writes.meta.text("learner") != token.learner:
+    if token.learner and change.meta.text("learner") != token.learner:
         raise Refused("Another worker has become the learner.")
 
 
-def _move(writes: Transaction, offsets: Sequence[OffsetUpdate]) -> None:
-    keys = list({move.key: None for move in offsets})
-    stored = writes.read_fields(writes.keys.positions, keys)
-    positions = {
-        key: None if value is None else value.decode() for key, value in zip(keys, stored, strict=True)
-    }
-    reached = {}
-    for move in offsets:
-        if positions[move.key] != move.before:
-            raise Refused(f"The stored position of {move.key} is not the one that this batch starts from.")
-        positions[move.key] = reached[move.key] = move.after
-    writes.write_fields(writes.keys.positions, reached)
-
-
-def _by_forgotten_users(writes: Transaction, posts: pl.DataFrame, just_deleted: Sequence[str]) -> Mask:
-    firsts, rows = distinct(posts["author"].to_numpy())
-    users = posts["user"].gather(firsts)
-    forgotten = are_forgotten(writes, users.cast(pl.Binary).to_list()) | users.is_in(just_deleted).to_numpy()
-    by_post: Mask = forgotten[rows]
-    return by_post
-
-
-def _count(writes: Transaction, tally: Tally, notices: Mapping[str, int]) -> None:
-    writes.add("read", tally.read)
-    writes.add("scored", tally.scored)
-    for reason, count in tally.skipped.items():
-        writes.add(f"skipped:{reason}", count)
-    for kind, count in notices.items():
-        writes.add(f"notices:{kind}", count)
-    if tally.read:
-        writes.set("updated", time.time())
-
-
-def read_positions(store: Store, prefix: str) -> dict[str, str]:
-    pairs = (
-        pair for page in store.scan(store.keys.positions) for pair in zip(page[::2], page[1::2], strict=True)
+def _copy_registry(change: Transaction, publication: Publication) -> None:
+    """Every shard knows the ids that are in use, so that the loss of one frees none."""
+    change.write_fields(
+        change.keys[TOPICS], {topic.id: msgspec.json.encode(topic) for topic in publication.register}
     )
-    return {key.decode(): value.decode() for key, value in pairs if key.startswith(prefix.encode())}
+    change.add("epoch", publication.new_epoch)
+    change.add("next_story", max(publication.next_story - change.meta.count("next_story"), 0))
+
+
+def _keep_the_rest(change: Transaction, batch: Batch) -> Tally:
+    """The records that are not posts have no author, so they go to the home shard."""
+    dead_letters.keep(change, batch.rejects)
+    for kind, count in batch.notices.items():
+        change.add(f"notices:{kind}", count)
+    skipped = batch.skipped + Counter(reject.reason for reject in batch.rejects)
+    return Tally(read=skipped.total(), skipped=skipped)
+
+
+def _count(change: Transaction, tally: Tally) -> None:
+    change.add("read", tally.read)
+    change.add("scored", tally.scored)
+    for reason, count in tally.skipped.items():
+        change.add(f"skipped:{reason}", count)
+    if tally.read:
+        change.set("updated", time.time())

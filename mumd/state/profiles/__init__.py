@@ -1,1 +1,1 @@
-"""Stored profiles: their codec, update, names and erasure."""
+"""Stored profiles: their codec, post records, names, update and erasure."""

@@ -11,6 +11,7 @@ import numpy as np
 from mumd.arrays import Floats, Ints, bounds_of, spans
 
 CELL = 16
+_DECIMALS = 8  # weights have fewer, so rounding to these makes lifetime sums exact in any order
 _HEADER = np.dtype([("posts", "<u4"), ("entries", "<u4"), ("latest", "<f8")])
 _ENTRY = np.dtype([("topic", "<u4"), ("recent", "<f4"), ("lifetime", "<f8")])
 _NOBODY = np.array((0, 0, np.nan), _HEADER).tobytes()
@@ -62,7 +63,51 @@ class Sums:
         posts, topics = headers["posts"].astype(np.int64), entries["topic"].astype(np.int32)
         return cls(posts, headers["latest"], tails, lengths, topics, entries["lifetime"], entries["recent"])
 
-    def pack(self) -> list[bytes]:
+    def without(self, rows: Ints) -> "Sums":
+        """These users are left with no posts."""
+        if not len(rows):
+            return self
+        kept = np.ones(len(self.posts), np.bool_)
+        kept[rows] = False
+        entries = (column[kept.repeat(self.lengths)] for column in (self.topics, self.lifetime, self.recent))
+        return Sums(
+            self.posts * kept, np.where(kept, self.latest, np.nan), self.tails, self.lengths * kept, *entries
+        )
+
+    def with_posts(
+        self, rows: Ints, times: Floats, topics: Ints, weights: Floats, sign: int, half_life: float
+    ) -> "Sums":
+        """Add posts, or subtract them. `rows` gives each one's user; `topics` and `weights` are posts × few.
+
+        Recent sums decay from the user's latest post, so the order of the posts does not matter.
+        """
+        from scipy import sparse  # readers never need it, and it is slow to load
+
+        latest = self.latest.copy()
+        np.fmax.at(latest, rows, times)
+        faded, fresh = (
+            np.nan_to_num(np.exp2(age / half_life)) for age in (self.latest - latest, times - latest[rows])
+        )
+        held = np.flatnonzero(weights > 0)
+        post, weight, old_rows = held // weights.shape[1], sign * weights.ravel()[held], self.rows
+        # One complex matrix adds both sums at once, and keeps an entry whose recent sum is zero.
+        values = np.empty(len(old_rows) + len(held), np.complex128)
+        values.real = np.concatenate([self.lifetime, weight])
+        values.imag = np.concatenate([self.recent * faded[old_rows], weight * fresh[post]])
+        columns = np.concatenate([self.topics, topics.ravel()[held]])
+        shape = (len(latest), int(columns.max(initial=0)) + 1)
+        total = sparse.coo_array((values, (np.concatenate([old_rows, rows[post]]), columns)), shape).tocsr()
+        total.data.real = total.data.real.round(_DECIMALS)
+        if sign < 0:
+            total.data.imag = total.data.imag.clip(0) * (total.data.real > 0)
+            total.eliminate_zeros()
+        posts = self.posts + sign * np.bincount(rows, minlength=len(latest))
+        return Sums(
+            posts, latest, self.tails, np.diff(total.indptr), total.indices, total.data.real, total.data.imag
+        )
+
+    def pack(self, tails: Sequence[bytes] | None = None) -> list[bytes]:
+        tails = self.tails if tails is None else tails
         bounds = bounds_of(self.lengths + 1)
         cells = np.empty(bounds[-1], _ENTRY)
         at = spans(bounds[:-1] + 1, self.lengths)
@@ -78,7 +123,7 @@ class Sums:
             self.latest,
         )
         values = _cut(cells.tobytes(), bounds[:-1], bounds[1:])
-        return list(map(bytes.__add__, values, self.tails)) if any(self.tails) else values
+        return list(map(bytes.__add__, values, tails)) if any(tails) else values
 
 
 def _cut(joined: bytes, starts: Ints, ends: Ints) -> list[bytes]:

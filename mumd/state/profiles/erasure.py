@@ -1,108 +1,169 @@
-"""Forgets users, and lets idle ones expire."""
+"""Forgets users, and lets idle users and old records expire."""
 
-import re
-import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
-import msgspec
 import numpy as np
+import polars as pl
 
 from mumd.errors import MumdError
-from mumd.model.views import Group
-from mumd.state.checkpoint import buffers, dead_letters
-from mumd.state.models.views import read_examples
-from mumd.state.profiles import lookup
+from mumd.settings.loop import SnapshotSettings
+from mumd.state.checkpoint import buffers, outbox
+from mumd.state.checkpoint.sweep import change_users, sweep
+from mumd.state.profiles import names
 from mumd.state.profiles.codec import Sums
-from mumd.state.profiles.tombstones import bury, remove_profiles
+from mumd.state.profiles.keys import HEADS, PROFILES, TOMBSTONES, UNSWEPT
+from mumd.state.profiles.names import Claim
+from mumd.state.profiles.notices import USER_MARK
+from mumd.state.profiles.pages import Pages
+from mumd.state.profiles.routing import Routing, write_in_steps
+from mumd.state.profiles.tombstones import tombstones_of
+from mumd.state.profiles.update import Authors
 from mumd.state.redis.client import Store
-from mumd.state.redis.keys import DAY
 from mumd.state.redis.meta import Meta
-from mumd.state.redis.namespace import server_info
-from mumd.state.redis.transaction import transaction
+from mumd.state.redis.replication import await_replicas
+from mumd.state.redis.transaction import Transaction, transact
+from mumd.state.snapshots.erasure import erase_from_copies
+from mumd.state.snapshots.model_snapshots import folder_of
+from mumd.state.snapshots.staging import exclusive
+from mumd.state.stories import removal
 
-_EXPIRY_STEP = 5000  # profiles looked at in one transaction
+
+@dataclass(frozen=True)
+class Erasure:
+    erased: dict[str, str | None]  # the handles, by id
+    unknown: list[str]  # nothing was held of these, and they are barred all the same
+    notes: list[str]  # what could not be reached
+    is_safe: bool  # False if a failover could still undo it
 
 
-def forget(store: Store, names: Sequence[str]) -> dict[str, bool]:
-    """Returns each user's id, and whether anything was held of them. Unknown names are barred as ids."""
+def forget(store: Store, wanted: Sequence[str], snapshots: Path | None = None) -> Erasure:
+    """Nobody is erased if a name fits several people. `snapshots` is mumd's own folder of backups."""
     if not Meta.read(store):
         raise MumdError(f"There is no namespace {store.keys.namespace} in {store.name}.")
-    known, found, _ = lookup.find(store, names)
-    users = dict.fromkeys(found, True)
-    if strangers := [name for row, name in enumerate(names) if row not in known]:
-        users |= _without_profiles(store, strangers)
-    with transaction(store) as change:
-        bury(change, [user.encode(errors="replace") for user in users])
-    sweep(store)
-    if store.server:
-        rewrite_log(store)
-    return users
+    with exclusive(store):
+        sweep(store)
+        people = _People(store)
+        users = {people.meant_by(name.encode(errors="replace").decode()): None for name in wanted}
+        claims = {user: people.claims_of(user) for user in users}
+        handles = {user: people.handles_owned(user) for user in users}
+
+        def bar(changes: list[Transaction]) -> None:
+            for change in changes:
+                salt = change.meta.salts[0]
+                marks = [mark for user in users for mark in tombstones_of(user.encode(), handles[user], salt)]
+                write_in_steps(change, "SADD", TOMBSTONES, marks)
+                write_in_steps(change, "SADD", UNSWEPT, [USER_MARK + user.encode() for user in users])
+
+        transact(store, bar, when_full=True)
+        sweep(store)
+        unconfirmed = await_replicas(store)
+        notes = [
+            *_namesakes_left(store, claims),
+            *_sinks(store),
+            *unconfirmed,
+            *erase_from_copies(store, snapshots or folder_of(store.folder, SnapshotSettings())),
+        ]
+    latest = {user: max(own).name for user, own in claims.items() if own}
+    erased = {user: None if name == user else name for user, name in latest.items()}
+    return Erasure(erased, [user for user in users if user not in erased], notes, not unconfirmed)
 
 
-def _without_profiles(store: Store, names: list[str]) -> dict[str, bool]:
+class _People:
     """Someone whose posts are waiting, or were skipped, is known only from the held posts."""
-    authors = {
-        (handle or user).lower(): user
-        for key in (store.keys.sample, store.keys.waiting)
-        for user, handle in buffers.read_all(store, key)[["user", "handle"]].iter_rows()
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        held = pl.concat([buffers.read_waiting(store), buffers.read_sample(store)])
+        latest = held.group_by("user", name=pl.coalesce("handle", "user")).agg(
+            pl.col("time").fill_nan(0).max()
+        )
+        self._by_user: defaultdict[str, list[Claim]] = defaultdict(list)
+        self._by_name: defaultdict[bytes, list[Claim]] = defaultdict(list)
+        for user, name, time in latest.iter_rows():
+            self._by_user[user].append(claim := Claim(int(time), user, name))
+            self._by_name[name.encode().lower()].append(claim)
+
+    def claims_of(self, user: str) -> list[Claim]:
+        return names.claims_of(Routing.reading(self._store, [user.encode()])) + self._by_user[user]
+
+    def _owners(self, name: str) -> list[Claim]:
+        [claims] = names.claims_on(self._store, [name.encode()])
+        return names.owners(name, claims + self._by_name[name.encode().lower()])
+
+    def meant_by(self, name: str) -> str:
+        if self.claims_of(name):
+            return name
+        if len(owners := self._owners(name.removeprefix("@"))) > 1:
+            listed = ", ".join(f"{claim.user} (@{claim.name})" for claim in owners)
+            raise MumdError(f"{name} fits several people, so nobody was erased: {listed}. Give an id.")
+        return owners[0].user if owners else name.removeprefix("@")
+
+    def handles_owned(self, user: str) -> list[bytes]:
+        """A handle that has passed to someone else is theirs."""
+        used = {claim.name for claim in self.claims_of(user)} - {user}
+        return [
+            name.encode()
+            for name in used
+            if any(user == own.user or name == own.user for own in self._owners(name))
+        ]
+
+
+def _namesakes_left(store: Store, claims: dict[str, list[Claim]]) -> list[str]:
+    """Files with ids and files with handles alone give one person two profiles, and nothing links them."""
+    spellings = list({claim.name.encode() for own in claims.values() for claim in own})
+    nameless = {claim.name.lower() for own in claims.values() for claim in own if claim.name == claim.user}
+    others = {
+        other.user: other.name
+        for found in names.claims_on(store, spellings)
+        for other in found
+        if other.user == other.name or other.name.lower() in nameless
     }
-    ids = set(authors.values())
-    bare = (name if name in ids else name.removeprefix("@") for name in names)
-    users = [name if name in ids else authors.get(name.lower(), name) for name in bare]
-    return {user: user in ids for user in users}
+    return [
+        f"{user} also goes by the name {name}, and was kept. If it is the same person, forget it too."
+        for user, name in others.items()
+    ]
 
 
-def sweep(store: Store) -> None:
-    """Clear whatever else is held of the users who were buried since the last sweep."""
-    marks: list[bytes] = store.one("SMEMBERS", store.keys.unswept)
-    if not marks:
-        return
-    users = {mark[1:].decode() for mark in marks if mark.startswith(b"u")}
-    for key in (store.keys.waiting, store.keys.sample):
-        buffers.drop_authors(store, key, users)
-    examples = [post for post, (_, user) in read_examples(store).items() if user in users]
-    named = re.compile(
-        rb"(?<!\w)(%b)(?!\w)" % b"|".join(re.escape(mark[1:]) for mark in marks), re.IGNORECASE
+def _sinks(store: Store) -> list[str]:
+    files, streams = (
+        [name for name, position in outbox.read_sinks(store).items() if bool(position) == is_file]
+        for is_file in (True, False)
     )
-    letters = {
-        letter for letter in dead_letters.stored(store) if named.search(dead_letters.decode(letter).record)
-    }
-    for letter in letters:
-        store.one("LREM", store.keys.rejects, 0, letter)
-    with transaction(store) as change:
-        change.write("DEL", change.keys.lessons)
-        change.write_each("HDEL", change.keys.examples, examples)
-        if stored := change.read("HGET", change.keys.views, "groups"):
-            groups = msgspec.json.decode(stored, type=list[Group])
-            for group in groups:
-                group.members[:] = [member for member in group.members if member not in users]
-            change.write_fields(change.keys.views, {"groups": msgspec.json.encode(groups)})
-            change.add("catalogue")
-        change.write_each("SREM", change.keys.unswept, marks)
+    notes = [f"The id stays in Redis until a worker has sent its tombstone to {name}." for name in streams]
+    return notes + ["Files written with --assignments were not changed."] * bool(files)
 
 
-def rewrite_log(store: Store) -> None:
-    """The append-only file keeps every value ever written, until it is rewritten."""
-    _wait_for_rewrite(store)  # one already running began before the erasure
-    store.one("BGREWRITEAOF")
-    if _wait_for_rewrite(store)["aof_last_bgrewrite_status"] != "ok":
-        raise MumdError(f"{store.name} could not rewrite its log: free some disk space, and try again.")
+def expire_idle(store: Store, before: float) -> Iterator[None]:
+    """Remove the users whose latest post is before this time. It yields after each step."""
+
+    def expire(authors: Authors, _: Meta) -> None:
+        idle = np.flatnonzero(authors.sums.latest < before)
+        authors.erase(idle, expired=True)
+        for change, rows in authors.routing.split(idle):
+            change.add("notices:expired_user", len(rows))
+
+    for shard in store.shards:
+        for page in shard.scan(shard.keys[PROFILES]):
+            idle = np.flatnonzero(Sums.unpack(page[1::2]).latest < before)
+            change_users(store, [page[2 * row] for row in idle.tolist()], expire)
+            yield
 
 
-def _wait_for_rewrite(store: Store) -> dict[str, str]:
-    while (info := server_info(store))["aof_rewrite_in_progress"] != "0" or info[
-        "aof_rewrite_scheduled"
-    ] != "0":
-        time.sleep(0.05)
-    return info
+def drop_history(store: Store, before: float, slack: float) -> Iterator[None]:
+    """Drop the records from before this time, of users who have one that is older by `slack` seconds."""
 
+    def drop(authors: Authors, meta: Meta) -> None:
+        authors.drop_history(authors.routing.everyone, before)
+        for change, _ in authors.routing.split(authors.routing.everyone):
+            change.set("history_from", max(before, meta.number("history_from") or 0))
 
-def expire_idle(store: Store, days: float, cursor: bytes) -> bytes:
-    """One step of a walk over all profiles. Returns where the next step starts."""
-    with transaction(store) as change:
-        cursor, page = change.read("HSCAN", change.keys.profiles, cursor, "COUNT", _EXPIRY_STEP)
-        oldest = (change.meta.number("clock") or 0.0) - days * DAY
-        idle = {page[2 * row] for row in np.flatnonzero(Sums.unpack(page[1::2]).latest < oldest).tolist()}
-        remove_profiles(change, list(idle))
-        change.add("notices:expired_user", len(idle))
-    return bytes(cursor)
+    for shard in store.shards:
+        for page in shard.scan(shard.keys[HEADS], count=500):
+            routing = Routing.reading(store, page[::2])
+            oldest = Pages(routing, page[1::2]).headers["oldest"]
+            change_users(store, routing.ids(np.flatnonzero((oldest > 0) & (oldest < before - slack))), drop)
+            yield
+    removal.expire(store, before)

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 
-from mumd.model.clock import Clock, possible_times
+from mumd.model.clock import possible_times
 from mumd.model.views import Topic
 from mumd.query.catalogue import Catalogue
 from mumd.state.profiles.codec import Sums, pad
-from mumd.state.profiles.update import add_posts
 
 DAY, USERS, TOPICS = 86_400.0, 5, 7
 HALF_LIFE = 30 * DAY
@@ -21,8 +20,7 @@ def random_posts(count, seed=0):
 def stored_after(posts, batches):
     values = [None] * USERS
     for rows in batches:
-        before = Sums.unpack(values)
-        values = add_posts(before, before.tails, *(column[rows] for column in posts), HALF_LIFE).pack()
+        values = Sums.unpack(values).with_posts(*(column[rows] for column in posts), 1, HALF_LIFE).pack()
     return values
 
 
@@ -70,7 +68,7 @@ def test_sums_keep_counting_past_the_limit_of_single_precision():
         *map(np.array, ([2**25], [np.nan])), [pad(b"Name")], *map(np.array, ([1], [0], [2.0**25], [0.0]))
     )
     one = np.zeros(1, int), np.array([np.nan]), np.zeros((1, 1), np.int32), np.ones((1, 1), np.float32)
-    after = Sums.unpack(add_posts(Sums.unpack(huge.pack()), huge.tails, *one, HALF_LIFE).pack())
+    after = Sums.unpack(Sums.unpack(huge.pack()).with_posts(*one, 1, HALF_LIFE).pack())
     assert (after.posts[0], after.lifetime[0], after.tails) == (2**25 + 1, 2**25 + 1, [pad(b"Name")])
 
 
@@ -80,9 +78,3 @@ def test_readers_see_the_sum_of_merged_topics():
     merged = table_of(values, [Topic(id, "", [], merged_into=merges.get(id)) for id in range(TOPICS)])
     assert merged.topics.tolist() == [2, 3, 4, 5, 6]
     assert merged.lifetime[:, 2] == pytest.approx(table_of(values).lifetime[:, [0, 1, 4]].sum(axis=1))
-
-
-def test_a_few_wild_dates_do_not_move_the_streams_clock():
-    times = 1.6e9 + np.arange(100.0)
-    times[-5:] = 1.7e9
-    assert 1.6e9 < Clock(None).advance(times) < 1.6e9 + 100

@@ -29,7 +29,7 @@ def test_forget_leaves_no_trace_on_disk_and_is_final(model_snapshot, posts, tmp_
     mumd.replay(theirs)
     traces = (b"424242", b"Vanishing", b"vanishing", b"xyzzy secret", b"cut short")
     assert all(trace in on_disk("mumd-state") for trace in traces)
-    assert run_mumd("forget", "@vanishing").stdout == "Forgot 424242.\n"
+    assert run_mumd("forget", "@vanishing").stdout == "Forgot 424242 (@Vanishing).\n"
     assert [trace for trace in traces if trace in on_disk("mumd-state")] == []
     assert mumd.replay(write_lines(tmp_path / "later.jsonl", [tweet(99)])).posts.skipped["forgotten"] == 1
     assert post_counts({}) == counts_in(posts[:500])
@@ -38,8 +38,9 @@ def test_forget_leaves_no_trace_on_disk_and_is_final(model_snapshot, posts, tmp_
 def test_forgetting_reaches_posts_that_wait_for_the_first_model(place, tmp_path):
     mumd.replay(write_lines(tmp_path / "few.jsonl", [tweet(1), tweet(2), tweet(3, "5", "Stays")]), **place)
     with open_store(place) as store:
-        assert erasure.forget(store, ["Vanishing", "stranger"]) == {"424242": True, "stranger": False}
-        assert buffers.read_all(store, store.keys.waiting)["user"].to_list() == ["5"]
+        done = erasure.forget(store, ["Vanishing", "stranger"])
+        assert (done.erased, done.unknown) == ({"424242": "Vanishing"}, ["stranger"])
+        assert buffers.read_waiting(store)["user"].to_list() == ["5"]
     counts = status_of(place).posts
     assert (counts.read, counts.waiting, counts.skipped) == (3, 1, {"forgotten": 2})
 
@@ -55,7 +56,7 @@ def test_a_deletion_notice_removes_a_scored_posts_held_text(warm_place, tmp_path
         write_lines(tmp_path / "stream.jsonl", [tweet(1), tweet(2), deletion(1)]), batch_size=2, **warm_place
     )
     with open_store(warm_place) as store:
-        assert buffers.read_all(store, store.keys.sample)["id"].to_list() == ["2"]
+        assert buffers.read_sample(store)["id"].to_list() == ["2"]
 
 
 def test_idle_users_expire_by_the_streams_clock(warm_place, posts):
