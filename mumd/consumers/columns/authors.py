@@ -23,7 +23,7 @@ class AuthorDoubts(NamedTuple):
     rank: names.Rank
 
 
-class Authors:
+class AuthorColumns:
     def __init__(self, columns: Mapping[str, Column], text: Column, usual_only: bool) -> None:
         self._columns, self._text, self._usual_only = columns, text, usual_only
         words = {name: names.words_of(name).replace("link", "url") for name in columns}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from mumd.consumers.columns import names
-from mumd.consumers.columns.authors import Authors
+from mumd.consumers.columns.authors import AuthorColumns
 from mumd.consumers.columns.sample import NEARLY_ALL, Column, distinct, joined
 from mumd.consumers.columns.texts import choose_text
 from mumd.consumers.columns.times import choose_time
@@ -22,7 +22,7 @@ def choose_columns(
     seen = listed(list(columns))
     if not (text := roles["text"] if "text" in roles else choose_text(columns)):
         raise BadRecord("no_text", f"has no text among {seen}; name it with --field text=NAME")
-    authors = Authors(columns, text, usual_only=bool(settings.user))
+    authors = AuthorColumns(columns, text, usual_only=bool(settings.user))
     user = roles["user"] if "user" in roles else authors.user()
     if not (user or settings.user):
         flags = "name it with --field user=NAME, or give one with --user"

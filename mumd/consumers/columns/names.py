@@ -140,6 +140,7 @@ def ranked(role: str, names: Iterable[str], text: str = "") -> dict[str, Rank]:
     return dict(sorted(found.items(), key=lambda pair: (pair[1], pair[0].startswith("_"))))
 
 
+@functools.lru_cache(2**10)
 def is_unusual(role: str, name: str | None) -> bool:
     return key_of(_path(name or "")[-1]) not in _USUAL[role] and key_of(name or "") not in _USUAL[role]
 

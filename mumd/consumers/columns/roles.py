@@ -69,7 +69,7 @@ class ColumnRoles:
         self._sources = {alias: by_key.get(name, name) for alias, name in used.items()}
         self.columns = list(dict.fromkeys(self._sources.values()))
         self._printed = roles["text"].share(LITERAL) > 0.5
-        self._escaped = bool(self.format.name) or _is_escaped(roles, from_x, own_names)
+        self._escaped = bool(self.format.name) or (not self._as_is and _is_escaped(roles, from_x, own_names))
         self.description = self.format.name or syntax
         if settings.fields or not self._as_is:
             pairs = [f"{role}={roles[role].name}" for role in (*_MAIN, "handle") if role in roles]

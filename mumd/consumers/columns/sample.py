@@ -47,8 +47,7 @@ class Column:
 
     def share(self, pattern: str) -> float:
         """Of the filled values, those in which the pattern is found."""
-        search = re.compile(pattern).search
-        return sum(1 for value in self.filled if search(value)) / max(len(self.filled), 1)
+        return sum(map(bool, map(re.compile(pattern).search, self.filled))) / max(len(self.filled), 1)
 
     def unwrapped(self) -> "Column":
         """Without the quotes that a tool put around each value, or the x that rtweet puts before ids."""

@@ -13,6 +13,7 @@ from mumd.settings.inputs import InputSettings
 OPENING_LINES = 30  # the header may stand below a title and notes
 _SEPARATORS = ",\t;|"
 _LONGEST_LINE = 2**16
+_USUAL_TEXTS = set(names.NAMES["text"].split())
 _NAME = re.compile(r'(?!.*["{}])(?:[^\d\s\[]\S{0,99}(?: \S{1,40}){0,3})?')  # four words at most, no number
 
 
@@ -28,14 +29,16 @@ def find_header(head: bytes, settings: InputSettings) -> Header:
     """The line and separator under which the names suggest most roles."""
     ranked = []
     for header in _candidates(head, settings):
-        guess = names.guess(header.names, settings.fields)
-        has_both = bool(guess.text and (guess.user or settings.user))
         # A row of posts must not be taken for a header, nor quoted back as one.
         named = all(map(_NAME.fullmatch, header.names)) or header.end == 0
-        if named or (has_both and ("text" in settings.fields or not names.is_unusual("text", guess.text))):
-            roles = sum(
-                1 + (not names.is_unusual(role, name)) for role, name in guess._asdict().items() if name
-            )
+        if not (
+            named or "text" in settings.fields or not _USUAL_TEXTS.isdisjoint(map(names.key_of, header.names))
+        ):
+            continue
+        guess = names.guess(header.names, settings.fields)
+        has_both = bool(guess.text and (guess.user or settings.user))
+        if named or has_both:
+            roles = sum(2 - names.is_unusual(role, name) for role, name in guess._asdict().items() if name)
             ranked.append(((has_both, len(header.names) > 1, roles, sum(map(bool, header.names))), header))
     if b"\0" in head[:_LONGEST_LINE] and not any(rank[0] for rank, _ in ranked):
         raise NoPosts("is neither JSON nor a table")

@@ -24,10 +24,21 @@ _VALUE_BYTES = 16  # that polars takes for a value, however short
 _CELL_BYTES = 32  # that calamine takes for each cell of a sheet's range, filled or not
 
 
+def _text_bytes(column: pl.Series) -> int:
+    """About its size as JSON, where names and a dictionary's values are written out in every row."""
+    names, column = len(column.name) * len(column), column.alias("")
+    if isinstance(column.dtype, pl.Struct):
+        return names + sum(map(_text_bytes, column.struct.unnest()))
+    if isinstance(column.dtype, pl.List | pl.Array):
+        return names + _text_bytes(column.explode())
+    is_coded = isinstance(column.dtype, pl.Categorical | pl.Enum)
+    return names + int(column.cat.len_bytes().cast(pl.Int64).sum() if is_coded else column.estimated_size())
+
+
 def frame_chunks(frames: Iterable[pl.DataFrame], height: int) -> Iterator[Chunk]:
     done = 0
     for frame in frames:
-        fitting = CHUNK_BYTES * len(frame) // max(int(frame.estimated_size()), 1)
+        fitting = CHUNK_BYTES * len(frame) // max(sum(map(_text_bytes, frame)), 1)
         for rows in frame.iter_slices(min(_ROWS_A_CHUNK, fitting + 1)):
             rows = rows.with_columns(cs.binary().cast(pl.String, strict=False), cs.datetime().dt.epoch("ms"))
             rows, lines = rows.drop(cs.object()), io.BytesIO()
@@ -46,7 +57,7 @@ def parquet_chunks(stream: IO[bytes], size: int) -> Iterator[Chunk]:
         for start in range(0, height, _ROWS_A_READ):
             frame = table.slice(start, _ROWS_A_READ).collect()
             # A value that a dictionary repeats is in the metadata once, and so far in memory once.
-            check_expansion(total := total + int(frame.estimated_size()), size)
+            check_expansion(total := total + sum(map(_text_bytes, frame)), size)
             yield frame
 
     try:

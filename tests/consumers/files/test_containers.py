@@ -147,6 +147,13 @@ def _bomb(text, rows):
             file.write_table(table)
 
 
+def test_a_category_counts_for_every_row_that_has_it():
+    text = "x" * 100_000
+    pl.DataFrame({"text": pl.repeat(text, 5000, dtype=pl.Enum([text]), eager=True)}).write_parquet("posts")
+    with pytest.raises(MumdError, match="expands more than 500 times"):
+        CheckpointWriter().read("posts", user="ana")
+
+
 def test_parquet_with_nested_tweets_is_read_as_their_format():
     pl.DataFrame([V1] * 2).write_parquet("posts")
     assert CheckpointWriter().read("posts").posts == [POST] * 2
