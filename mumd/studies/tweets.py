@@ -1,6 +1,6 @@
 """A whole archive in memory: every tweet's words as numbers, and no text."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,15 +15,18 @@ from mumd.consumers.files.source import FileSource
 from mumd.errors import TooLittleText
 from mumd.model.clock import possible_times
 from mumd.model.embedding.corpus import Corpus
-from mumd.model.hashing import distinct, keys_of
+from mumd.model.hashing import distinct
 from mumd.model.labels.labeller import label_clusters
 from mumd.model.text.lexicon import Lexicon, Posts
 from mumd.model.text.tokeniser import tokenise
+from mumd.records import AccountChange, Deletion
 from mumd.settings.inputs import InputSettings
+from mumd.state.profiles.identity import identified
 
 Progress = Callable[[str], None]  # is told each step as it begins
 
 _CHUNK = 50_000  # tweets at a time, to bound memory
+_KEPT_COLUMNS = ("id", "user", "handle", "time", "edits", "key", "check", "exact")
 _NAMING_TWEETS = 400_000  # more would not change a list of ten words
 
 
@@ -91,20 +94,22 @@ class Tweets:
 def read_tweets(paths: Sequence[Path], settings: InputSettings, progress: Progress) -> Tweets:
     """Leaves out what replay leaves out, and also whatever a later record deletes."""
     lexicon, skipped = Lexicon(), Counter[str]()
-    parts, tables, deleted_posts, deleted_users = [], [], list[str](), list[str]()
+    parts, tables, changes = [], [], list[object]()
     progress("Reading the tweets")
     for batch in FileSource(paths, settings, _CHUNK).batches(lambda _: {}):
         skipped += batch.skipped + Counter(reject.reason for reject in batch.rejects)
-        deleted_posts += batch.deleted_posts
-        deleted_users += batch.deleted_users
+        changes += batch.changes
         if len(table := batch.posts):
             times = possible_times(table["time"].to_physical().to_numpy().astype(np.float64) / 1000)
-            parts.append(lexicon.read(tokenise(table["text"]), keys_of(table["user"]), times))
-            tables.append(table.select("id", "user", "handle", characters=pl.col("text").str.len_chars()))
+            table = identified(table.with_columns(time=times))
+            parts.append(
+                lexicon.read(tokenise(table["text"]), table["author"].to_numpy(writable=True), times)
+            )
+            tables.append(table.select(*_KEPT_COLUMNS, characters=pl.col("text").str.len_chars()))
     if not parts:
         raise TooLittleText(_nothing_left(skipped))
     table = pl.concat(tables).with_columns(words=np.concatenate([np.diff(part.bounds) for part in parts]))
-    reasons = table.select(_reason_to_skip(deleted_posts, deleted_users)).to_series()
+    reasons = table.select(_reason_to_skip(changes)).to_series()
     skipped += Counter(reasons.drop_nulls().to_list())
     kept = reasons.is_null()
     if not kept.any():
@@ -112,11 +117,27 @@ def read_tweets(paths: Sequence[Path], settings: InputSettings, progress: Progre
     return _gathered(lexicon, _joined(parts, kept.to_numpy()), table.filter(kept), skipped)
 
 
-def _reason_to_skip(deleted_posts: list[str], deleted_users: list[str]) -> pl.Expr:
+def _reason_to_skip(changes: list[object]) -> pl.Expr:
+    statuses: dict[str, set[str]] = defaultdict(set)
+    accounts = [change for change in changes if isinstance(change, AccountChange)]
+    for change in sorted(accounts, key=lambda change: change.time or 0):
+        if change.lifted:
+            statuses[change.user] -= statuses[change.user] if change.status == "any" else {change.status}
+        else:
+            statuses[change.user].add(change.status)
+    deleted = {change for change in changes if isinstance(change, Deletion)}
+
+    def is_deleted(row: dict[str, str]) -> bool:
+        ids = [row["id"], *(row["edits"] or "").split()]
+        return any((id, None) in deleted or (id, row["user"]) in deleted for id in ids)
+
     reasons = {
-        "repeat": pl.col("id").is_not_null() & ~pl.col("id").is_first_distinct(),
-        "forgotten": pl.col("user").is_in(deleted_users),
-        "deleted": pl.col("id").is_in(deleted_posts),
+        "repeat": ~pl.col("exact").is_first_distinct() | ~pl.struct("key", "check").is_first_distinct(),
+        "forgotten": pl.col("user").is_in([user for user, has in statuses.items() if "deleted" in has]),
+        "hidden": pl.col("user").is_in([user for user, has in statuses.items() if has]),
+        "deleted": pl.struct("id", "edits", "user").map_elements(is_deleted, pl.Boolean)
+        if deleted
+        else False,
         "no_words": pl.col("words") == 0,
     }
     return pl.coalesce(pl.when(applies).then(pl.lit(reason)) for reason, applies in reasons.items())
@@ -130,7 +151,9 @@ def _joined(parts: list[Posts], kept: Mask) -> Posts:
 
 
 def _gathered(lexicon: Lexicon, posts: Posts, table: pl.DataFrame, skipped: Counter[str]) -> Tweets:
-    users = table.group_by("user", maintain_order=True).agg(pl.col("handle").drop_nulls().last())
+    users = table.group_by("user", maintain_order=True).agg(
+        pl.col("handle").sort_by(pl.col("time").fill_nan(0), maintain_order=True).drop_nulls().last()
+    )
     owners = distinct(posts.authors)[1]
     return Tweets(lexicon, posts, table["id"], table["characters"].to_numpy(), owners, users, skipped)
 
