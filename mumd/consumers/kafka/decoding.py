@@ -87,7 +87,7 @@ def _id_in(key: bytes) -> str:
         value: Any = msgspec.json.decode(key)
         while isinstance(value, dict):
             (value,) = [value["payload"]] if "payload" in value else value.values()
-        if isinstance(value, str | int):
+        if type(value) in (str, int):
             return str(value)
     return key.decode(errors="replace")
 
