@@ -5,6 +5,7 @@ from mumd.settings.inputs import InputSettings
 from mumd.settings.kafka import KafkaSettings
 from tests.consumers.kafka.broker import Broker, missing_tool
 from tests.consumers.kafka.follower import Follower
+from tests.helpers import restore
 
 RUNNING = pytest.StashKey[Broker]()
 
@@ -39,3 +40,10 @@ def follow(broker):
     yield make
     for follower in followers:
         follower.close()
+
+
+@pytest.fixture
+def warm_state(own_redis, model_snapshot):
+    """The settings that reach an empty state with a model."""
+    restore(place := {"redis": own_redis()}, model_snapshot)
+    return place
