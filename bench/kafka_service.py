@@ -13,7 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import redis
 
+from bench.tools import script
 from tests.consumers.kafka.broker import Broker
 from tests.consumers.kafka.deployment import Deployment
 from tests.helpers import MUMD
@@ -31,23 +33,27 @@ def watch(deployment, finished):
     return np.array(rows)
 
 
-def empty(deployment, namespace):
-    for key in deployment.redis.client.scan_iter(f"{namespace}:*"):
-        deployment.redis.client.delete(key)
+def empty(deployment):
+    with redis.Redis.from_url(deployment.redis.url) as client:
+        client.flushall()
+
+
+def stop_all(deployment):
+    for worker in list(deployment.workers):
+        deployment.stop(worker)
 
 
 def replay_speed(deployment, path, *options):
     flags = ["--json", "--redis", deployment.redis.url, "--namespace", "replay", "--snapshot-every", "0"]
     replay = subprocess.run([*MUMD, "replay", path, *flags, *options], check=True, capture_output=True)
-    empty(deployment, "replay")
+    empty(deployment)
     return json.loads(replay.stdout)["steady_posts_per_s"]
 
 
 def kafka_speed(deployment, total, workers, *options):
     """As replay counts it: from the first commit with a model to the last. It starts from an empty state."""
-    for worker in list(deployment.workers):
-        deployment.stop(worker)
-    empty(deployment, "mumd")
+    stop_all(deployment)
+    empty(deployment)
     for _ in range(workers):
         deployment.add_worker(*options)
     rows = watch(deployment, lambda offsets: sum(offsets) >= total)
@@ -55,7 +61,7 @@ def kafka_speed(deployment, total, workers, *options):
     return (total - first[2:].sum()) / (rows[-1, 0] - first[0])
 
 
-def speeds(deployment, path):
+def speeds(deployment, path, tools):
     """A default replay waits for each retraining and a worker does not, so --frozen compares more fairly."""
     address = ["--kafka", deployment.broker.address, "--topic", deployment.topic]
     total, started = path.read_bytes().count(b"\n"), time.monotonic()
@@ -63,7 +69,16 @@ def speeds(deployment, path):
     print(f"publish: {total / (time.monotonic() - started):,.0f} posts/s")
     replay, one = replay_speed(deployment, path, "--frozen"), kafka_speed(deployment, total, 1, "--frozen")
     print(f"frozen: {one:,.0f} posts/s from Kafka, {replay:,.0f} from the file: {one / replay:.0%}")
+    if tools:
+        stop_all(deployment)
+        baseline = script(tools / "baseline.py", "stream", path, deployment.redis.url).figures["tweets_per_s"]
+        print(f"frozen: {one / baseline:.1f} times the baseline's {baseline:,.0f}")
+    output = "--output-topic", deployment.broker.create_topic(PARTITIONS)
+    print(
+        f"frozen, with an output topic: {kafka_speed(deployment, total, 1, '--frozen', *output):,.0f} posts/s"
+    )
     print(f"frozen, two workers: {kafka_speed(deployment, total, 2, '--frozen'):,.0f} posts/s")
+    stop_all(deployment)
     replay, one = replay_speed(deployment, path), kafka_speed(deployment, total, 1)
     print(
         f"default: {one:,.0f} posts/s from Kafka, {replay:,.0f} from the file: {one / replay:.0%}", flush=True
@@ -122,6 +137,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("posts", type=Path)
     parser.add_argument("--seconds", type=int, default=60, help="of the latency and the idle measurement")
+    parser.add_argument("--tools", type=Path, help="the folder with baseline.py, to compare with it")
     given = parser.parse_args()
     posts = given.posts.read_bytes().splitlines()
     with (
@@ -129,7 +145,7 @@ def main():
         Broker(Path(folder, "kafka")) as broker,
         Deployment(broker, Path(folder), PARTITIONS) as deployment,
     ):
-        speeds(deployment, given.posts)
+        speeds(deployment, given.posts, given.tools)
         print(f"idle: {idle_share(deployment.workers[0], given.seconds):.2%} of a core", flush=True)
         waits = 1000 * delays(deployment, posts, RATE, given.seconds)
         median, tail = np.percentile(waits, [50, 99])

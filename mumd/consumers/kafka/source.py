@@ -28,7 +28,7 @@ from mumd.consumers.kafka.positions import (
 )
 from mumd.consumers.kafka.unreadable import UnreadableGuard
 from mumd.consumers.source import Positions
-from mumd.errors import MumdError, Unavailable
+from mumd.errors import MumdError
 from mumd.records import Batch, OffsetUpdate
 from mumd.settings.inputs import InputSettings
 from mumd.settings.kafka import KafkaSettings
@@ -66,7 +66,7 @@ class KafkaSource:
                     self._settings, self._group, deployment, self._cursors.settled
                 )
                 yield from self._follow(self._member, positions)
-            except (KafkaError, Unavailable):
+            except KafkaError:
                 self._leave()  # a new member looks the brokers up afresh
                 raise
 

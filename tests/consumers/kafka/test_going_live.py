@@ -20,4 +20,4 @@ def test_an_archive_and_then_the_topic_with_an_overlap_count_each_post_once(
     with worker(warm_state, broker, topic, start_at=start + timedelta(seconds=299), until_read=700):
         pass
     assert post_counts(warm_state) == counts_in(posts)
-    assert status_of(warm_state).skipped == {"repeat": 100}
+    assert status_of(warm_state).posts.skipped == {"repeat": 100}

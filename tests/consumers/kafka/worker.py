@@ -26,7 +26,7 @@ def worker(place, broker, topic, until_read=0, **settings):
         job.sinks += [OutputTopic(kafka, kafka.output_topic)] if kafka.output_topic else []
         running = thread.submit(work, job)
         try:
-            wait_until(lambda: running.done() or status_of(place).read >= until_read)
+            wait_until(lambda: running.done() or status_of(place).posts.read >= until_read)
             yield job
         finally:
             job.stop.set()
