@@ -45,7 +45,7 @@ class Lookup:
         """A fair sample of the users who have several posts."""
         return self._table(*stored.sample(self.store, count))
 
-    def history(self, users: Sequence[str], span: Span) -> "stored.History":
+    def history(self, users: Sequence[str], span: Span) -> stored.History:
         """The records of their posts."""
         return stored.history(self.store, users, span.since, span.until)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 import numpy as np
 
@@ -12,9 +12,7 @@ from mumd.query.lookup import Lookup
 from mumd.query.periods import Span, Unit, period_starts
 from mumd.query.replies import PeriodProfile, PeriodShare, Profile, UserHistory, moment
 from mumd.query.users.profiles import by_row, profiles, ranked_cells
-
-if TYPE_CHECKING:
-    from mumd.state.profiles.lookup import History
+from mumd.state.profiles.lookup import History
 
 _POSTS_AT_ONCE = 500_000  # bounds the memory that many users' records take
 _MOST_PERIODS = 30  # where the unit is left to us,
@@ -23,7 +21,7 @@ _FEWEST_PERIODS = 6
 
 
 def shares_by(
-    rows: Ints, count: int, posts: "History", catalogue: Catalogue, factors: Floats | None = None
+    rows: Ints, count: int, posts: History, catalogue: Catalogue, factors: Floats | None = None
 ) -> Floats:
     """Count × topics: the shares of the posts that `rows` puts in each row."""
     weights = posts.weights if factors is None else posts.weights * factors[:, None]

@@ -54,12 +54,6 @@ def read_view(store: Store, name: str, kind: type[T], missing: T) -> T:
     return msgspec.json.decode(stored, type=kind) if stored else missing
 
 
-def read_examples(store: Store) -> dict[str, tuple[int, str]]:
-    """The story and the author of each example post, by its id."""
-    stored = as_dict(store.one("HGETALL", store.keys.examples))
-    return {post.decode(): msgspec.json.decode(value, type=tuple[int, str]) for post, value in stored.items()}
-
-
 def read_events(store: Store, count: int, kinds: Collection[str] = ()) -> list[Event]:
     """The latest, oldest first."""
     found: list[Event] = []
