@@ -76,9 +76,9 @@ def test_a_user_who_changes_handle_stays_one_user_whatever_the_order(warm_place,
     ]
     mumd.replay(write_lines(tmp_path / "tweets.json", tweets), batch_size=1, **warm_place)
     with open_store(warm_place) as store:
-        by_id, by_handle, stale, other = mumd.Profiles.of(store).get_many(["7", "@nEW", "Old", "other"])
+        by_id, by_handle, former, other = mumd.Profiles.of(store).get_many(["7", "@nEW", "Old", "other"])
         assert call_function(store, "new")["handle"] == "New"
-    assert by_id == by_handle and (by_id.posts, by_id.handle, stale, other.user) == (3, "New", None, "8")
+    assert by_id == by_handle == former and (by_id.posts, by_id.handle, other.user) == (3, "New", "8")
 
 
 def test_a_topics_name_lasts_through_more_learning(warm_place, posts_file):

@@ -78,7 +78,7 @@ def test_a_topics_name_is_whole_wherever_the_topic_is_named(own_profiles):
     assert name in run("groups") and name in run("topics", "CABS")
     detail, user = own_profiles.topic(birth.topic), own_profiles.audience(birth.topic)[0].user
     assert {detail.label, detail.recent_label, *(period.label for period in detail.periods)} == {name}
-    for profile in (own_profiles[user], own_profiles.get(user, since="2025-05")):
+    for profile in (own_profiles[user], own_profiles.get(user, since="2025-03")):
         assert {(t.label, t.recent_label) for t in profile.topics if t.id == birth.topic} == {(name, name)}
     for table, id in [("history", "topic"), ("interests", "topic"), ("topics", "id")]:
         assert set(own_profiles.frame(table).filter(pl.col(id) == birth.topic)["label"]) == {name}
