@@ -24,7 +24,7 @@ def envelope(record: Envelope) -> Items:
     return [msgspec.json.decode(payload).encode() if payload.startswith(b'"') else payload]
 
 
-class Split(Record):
+class PandasSplit(Record):
     """pandas' to_json(orient="split")."""
 
     columns: list[str]
@@ -32,7 +32,7 @@ class Split(Record):
 
 
 @reads(WRAPPER)
-def split(record: Split) -> Items:
+def split(record: PandasSplit) -> Items:
     return [msgspec.json.encode(dict(zip(record.columns, row, strict=False))) for row in record.data]
 
 
