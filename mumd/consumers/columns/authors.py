@@ -30,7 +30,7 @@ class AuthorColumns:
         self._urls = [
             columns[name]
             for name in columns
-            if re.search("ur[il]", words[name]) and not names.OTHER.search(words[name])
+            if re.search(r"ur[il]\b", words[name]) and not names.OTHER.search(words[name])
         ]
         self._ids, handles = self._named("user_id"), self._named("handle")
         if not all(map(_is_venue, [*self._ids, *handles])):

@@ -54,7 +54,7 @@ def _among(words: str) -> re.Pattern[str]:
 OTHER = _among(
     rf"{_RETWEET}|reply|replied|replyto|quoted?|parent|root|mention\w*|media|entities|conversation|includes"
     r"|referenced?|card|embed|to|target|forward\w*|fwd|pinned|recipient|receiver|link|place|geo"
-    r"|music|replying|tagged|liked|retweeter|(source|original) (user|author|screen)\w*"
+    r"|music|expanded|replying|tagged|liked|retweeter|(source|original) (user|author|screen)\w*"
 )
 AUTHOR, VENUE = _among(rf"{_PERSON}|{_VENUE}|(join|birth|user|acct|account|author)\w*"), _among(_VENUE)
 PERSON = _among(_PERSON)

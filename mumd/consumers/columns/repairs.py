@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import html
 import re
 import warnings
 from collections.abc import Callable, Iterator
@@ -17,7 +18,14 @@ _CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 _R_CHARACTER = r"<U\+(?:000[0-9A-F])?[0-9A-F]{4}>"
 _R_BYTES = r"<(?:[c-e][0-9a-f]|f0)>(?:<[89a-f][0-9a-f]>|<U\+00[89AB][0-9A-F]>)+"
 _HTML = r"(?s)^<p[ >].*</p>$"
-_NESTING = 6  # of the objects that a printed dict may hold before the wanted key
+_ENTITIES = ESCAPES | {
+    name: html.unescape(name) for name in ("&quot;", "&apos;", "&#39;", "&#x27;", "&#x2F;")
+}
+# One character, string or inner dict of a printed dict, to a depth that tweets do not pass.
+_PART = _FLAT = rf"""[^{{}}'"]|{_STRING}"""
+for _ in range(6):
+    _PART = rf"{_FLAT}|\{{(?:{_PART})*\}}"
+TWEEPY_JSON = rf"^\w+\(_api=[^{{]*_json=(\{{(?:{_PART})*\}})"  # the dict in one of Tweepy's printed objects
 
 
 def _changed(values: pl.Series, pattern: str, change: Callable[[str], str]) -> pl.Series:
@@ -59,7 +67,7 @@ def repaired_text(texts: pl.Series, printed: bool, escaped: bool | None) -> pl.S
     if marked_up:
         texts = _changed(texts, f"{_R_CHARACTER}|{_R_BYTES}", _from_r)
     if escaped is not False:
-        plain = texts.str.replace_many(list(ESCAPES), list(ESCAPES.values()))
+        plain = texts.str.replace_many(list(_ENTITIES), list(_ENTITIES.values()))
         if escaped is None and len(rows := (plain != texts).arg_true()):
             rows = rows.filter(has_bare_marks(texts.gather(rows)))
             plain = plain.scatter(rows, texts.gather(rows))
@@ -69,7 +77,7 @@ def repaired_text(texts: pl.Series, printed: bool, escaped: bool | None) -> pl.S
 
 def has_bare_marks(texts: pl.Series) -> pl.Series:
     """Which texts hold a character that Twitter would have escaped. Scrapers add links unescaped."""
-    escapes = rf"&(?:amp|lt|gt|quot|#\d+);|https?://\S+|{_R_CHARACTER}|{_R_BYTES}"
+    escapes = rf"&#?\w{{2,4}};|https?://\S+|{_R_CHARACTER}|{_R_BYTES}"
     return texts.str.replace_all(escapes, "").str.contains("[&<>]")
 
 
@@ -92,10 +100,7 @@ def printed_paths(cell: str) -> list[tuple[str, ...]]:
 
 def printed_value(cells: pl.Expr, path: tuple[str, ...]) -> pl.Expr:
     """By a pattern, since `ast` takes a millisecond for a printed tweet."""
-    skipped = flat = rf"""[^{{}}'"]|{_STRING}"""
-    for _ in range(_NESTING):
-        skipped = rf"{flat}|\{{(?:{skipped})*\}}"
-    keys = "".join(rf"""\{{(?:{skipped})*?['"]{pl.escape_regex(key)}['"]: ?""" for key in path)
+    keys = "".join(rf"""\{{(?:{_PART})*?['"]{pl.escape_regex(key)}['"]: ?""" for key in path)
     value = cells.str.extract(rf"^{keys}u?({_STRING}|-?\d[\d.eE+]*)")
     return value.map_batches(
         lambda values: _changed(values, r"\\", lambda literal: f"'{_unquoted(literal)}'"), pl.String

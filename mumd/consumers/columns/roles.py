@@ -125,7 +125,7 @@ def _from_original(columns: Mapping[str, Column], text: Column, marked: pl.Expr)
 def _is_escaped(roles: Mapping[str, Column], from_x: bool, plain: bool) -> bool | None:
     """Whether the texts have Twitter's &amp; for &. None if each text must show that for itself."""
     texts = roles["text"].series
-    bare, escaped = has_bare_marks(texts).sum(), texts.str.contains("&(?:amp|lt|gt);").sum()
+    bare, escaped = has_bare_marks(texts).sum(), texts.str.contains(r"&#?\w{2,4};").sum()
     # Other platforms' ids, or mumd's own names without X's ids, speak against it.
     foreign = "id" in roles and roles["id"].share("://") > 0.5
     if (

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import polars as pl
 
 from mumd.consumers.columns.names import key_of, words_of
-from mumd.consumers.columns.repairs import printed_paths, printed_value
+from mumd.consumers.columns.repairs import TWEEPY_JSON, printed_paths, printed_value
 from mumd.consumers.decoding.ids import MISSING, PLACEHOLDER, clean_ids
 from mumd.consumers.formats.base import COLUMN_PREFIX
 
@@ -81,6 +81,8 @@ def columns_of(table: Mapping[str, pl.Series]) -> dict[str, Column]:
     columns = {}
     for name in table:
         column = Column(name, pl.col(COLUMN_PREFIX + name), rows)
+        if column.filled and column.filled[0].startswith(("User(_api=", "Status(_api=")):
+            column = column.derived(column.expression.str.extract(TWEEPY_JSON))
         cells = column.filled[:: len(column.filled) // _PRINTED_CELLS + 1]
         printed = cells and all(cell.startswith("{") for cell in cells) and words_of(name) != "text"
         paths = dict.fromkeys(path for cell in cells for path in printed_paths(cell)) if printed else {}

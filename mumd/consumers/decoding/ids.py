@@ -4,7 +4,11 @@ import polars as pl
 
 _EXPONENT = r"^\d+(?:[.,]\d+)?[eE]\+\d+$|^\d[.,]\d+[eE]\d+$|^\de[12]\d$|^\d{16,}[.,]0+$"
 MISSING = ["", "NA", "N/A", "<NA>", "NaN", "nan", "None", "NULL", "null", "undefined"]
-PLACEHOLDER = r"(?i)^\[ ?(?:deleted|removed|unavailable|redacted)(?: by [\w ]+)? ?\]$"
+# As [deleted], [ Removed by Reddit ] and <Media omitted>.
+PLACEHOLDER = (
+    r"(?i)^(?:[\[<] ?(?:\w+ )?(?:deleted|removed|unavailable|redacted|omitted)(?: \w+){0,2} ?[\]>]"
+    r"|deleted[ _](?:user|account))$"
+)
 _SNOWFLAKE_EPOCH_MS = 1_288_834_974_657
 _UNTIDY = r"""^(?:[\s='"].*|\d+[.,eE].*|.*\s|.*\p{M}.*|""" + "|".join(MISSING) + ")$"
 _LONG_DIGITS = 18  # Excel keeps 15, so these end in at least three zeros

@@ -39,7 +39,9 @@ _BYTES_A_POST = 8192  # a longer text counts as several posts towards a batch, w
 _WEIGHT = 1 + pl.col("text").str.len_bytes().fill_null(0) // _BYTES_A_POST
 _LONGEST_NAME = pl.max_horizontal(pl.col("id", "user", "handle").str.len_bytes())
 _HANDLE = pl.col("handle").str.strip_chars().str.strip_prefix("@").replace(MISSING, None)
-_OWN_HANDLE = pl.when(pl.col("handle") != pl.col("user")).then("handle")
+_OWN_HANDLE = pl.when(pl.col("handle") != pl.col("user"), ~pl.col("handle").str.contains(PLACEHOLDER)).then(
+    "handle"
+)
 # What a post must satisfy, by the fault it has otherwise.
 _CHECKS = {
     ("no_text", "has no text"): pl.col("text").is_not_null(),
@@ -50,7 +52,7 @@ _CHECKS = {
     ("too_large", f"has a text of over {limits.TEXT_BYTES // 1024} KiB"): (
         pl.col("text").str.len_bytes() <= limits.TEXT_BYTES
     ),
-    ("too_large", f"has an id or handle of over {limits.NAME_BYTES} bytes"): _LONGEST_NAME
+    ("too_large", f"has an id or handle of over {limits.NAME_BYTES} bytes; see --field"): _LONGEST_NAME
     <= limits.NAME_BYTES,
 }
 
@@ -124,10 +126,6 @@ class ParsedBlock:
             skipped=_counted(self._parsed.skipped, start, stop),
             notices=_counted(self._parsed.notices, start, stop),
             changes=changes,
-            deleted_posts=[change.post for change in changes if isinstance(change, Deletion)],
-            deleted_users=[
-                c.user for c in changes if isinstance(c, AccountChange) and c[1:3] == ("deleted", False)
-            ],
         )
 
 

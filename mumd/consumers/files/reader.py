@@ -190,8 +190,6 @@ def _joined(parts: Sequence[Batch]) -> Batch:
             for part, before in zip(parts, starts, strict=False)
             for change in part.changes
         ],
-        deleted_posts=[post for part in parts for post in part.deleted_posts],
-        deleted_users=[user for part in parts for user in part.deleted_users],
         progress=parts[-1].progress,
     )
 

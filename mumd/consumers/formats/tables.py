@@ -34,7 +34,6 @@ TABLE_FORMATS += [
     TableFormat(
         "sentiment140",
         signature=frozenset({"polarity", "query", "user", "text"}),
-        values={"text": lambda usual: usual.str.replace_all("&quot;", '"', literal=True)},
         headerless={
             "polarity": r"[0-4](\.0)?",
             "id": r"[\d.,E+]+",

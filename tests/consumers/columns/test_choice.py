@@ -93,6 +93,7 @@ TABLES = {
     "link confirms the handle": (HANDLE, "screen_name=SAM{n}|username={handle}|text={text}|date={iso}|link={url}"),
     "harvest": (UID, "conversation_id_str=7|created_at={iso}|full_text={text}|id_str={id}|in_reply_to_screen_name=bo|tweet_url={url}|user_id_str={uid}|username={handle}"),
     "queue": (HANDLE, "tweet_id={id}|author_handle={handle}|author_name={name}|tweet_text={text}|tweet_created_at={iso}|priority_reason={other}|inserted_at={now}"),
+    "tweepy": (UID, "text={text}|created_at={iso}|user=User(_api=<API at 0x1>, _json={{'id': {uid}, 'name': \"Sam's }}\", 'entities': {{'id': 7}}}}, id={uid})"),
     "twitteR": (HANDLE, "={n}|text={text}|replyToSN=bo|created={utc}|id={id}|replyToUID=7|screenName={handle}"),
     "tcat": (UID, "id={id}|time={epoch}|created_at={utc}|from_user_name={handle}|text={text}|to_user_name=bo|"
              "from_user_id={uid}|from_user_realname={name}|from_user_created_at={joined}"),
@@ -230,6 +231,7 @@ def test_a_stream_keeps_the_roles_that_its_first_messages_showed():
     ("cells", "texts"),
     [
         (["a &amp; b", "plain"], ["a & b", "plain"]),
+        (["it&#39;s &quot;so&quot; &amp;quot;"], ['it\'s "so" &quot;']),
         (["write &amp; for it", "Tom & Jerry"], None),
         (["b'day is near'", "plain", "more"], None),
         ([r"C:\new\x41 <U+41> <b>", r"caf\xc3\xa9"], None),
