@@ -11,7 +11,7 @@ from mumd.studies.mum.topics import FittedTopics
 from mumd.studies.tweets import Progress, Tweets
 
 
-class Comparison:
+class MethodComparison:
     def __init__(
         self,
         tweets: Tweets,

@@ -11,7 +11,7 @@ from mumd.settings.inputs import InputSettings
 from mumd.settings.studies import MumSettings, StudySettings
 from mumd.studies.lists import read_hashtags, read_labels, read_words
 from mumd.studies.mum import labelled, relevance, tables
-from mumd.studies.mum.comparison import Comparison
+from mumd.studies.mum.comparison import MethodComparison
 from mumd.studies.mum.examples import LabelledTweets, find_examples
 from mumd.studies.mum.profiles import build_profiles, find_groups
 from mumd.studies.mum.snapshot import for_daemon, save_snapshot
@@ -89,7 +89,7 @@ def study_mum(
     results.figures["listed_words"] = given.words
 
     if given.examples or settings.lda:
-        comparison = Comparison(tweets, given.labels, published, study.seed, profiles, groups)
+        comparison = MethodComparison(tweets, given.labels, published, study.seed, profiles, groups)
         if given.examples:
             comparison.add_classifiers(given.examples, progress)
         comparison.add_lda(model, progress)
