@@ -24,6 +24,7 @@ from mumd.state.redis.embedded import LOG_FOLDER, EmbeddedServer
 from mumd.state.redis.keys import Key, Layout, shard_prefixes
 
 STEP = 2000  # items in one call: a few milliseconds of the server's time
+DIRECTORY_SECONDS = 1.0  # how long a reader trusts the list of shards; a restore keeps the old ones as long
 SLOT_MOVE_SECONDS = 20.0  # how long a command waits for its slot to arrive
 
 
@@ -124,7 +125,7 @@ class Store:
         self.namespace, self.folder, self.wanted_shards = settings.namespace, settings.state, settings.shards
         self.server: EmbeddedServer | None = None
         self._shards: list[Shard] = []
-        self.is_writer, self._is_found = create, False
+        self.is_writer, self._trusted_until = create, 0.0
         self._fixed_prefixes: list[str] = []
         self.deployment: Deployment
         if settings.redis:
@@ -159,14 +160,15 @@ class Store:
     @property
     def shards(self) -> list[Shard]:
         """Until the namespace exists, those that it would be made with."""
-        if not self._is_found:
+        if (now := time.monotonic()) > self._trusted_until:
             from mumd.state.snapshots.migration import bring_up_to_date  # it is built on this class
 
             if not self._fixed_prefixes:
                 bring_up_to_date(self)
             prefixes = self._fixed_prefixes or self.stored_prefixes()
             self._use(prefixes or self._prefixes() or self.new_prefixes(self.wanted_shards))
-            self._is_found = bool(prefixes)
+            if prefixes:  # a worker must not see them change within a commit, and notices a restore itself
+                self._trusted_until = now + (np.inf if self.is_writer else DIRECTORY_SECONDS)
         return self._shards
 
     def stored_prefixes(self) -> list[str]:
@@ -186,13 +188,13 @@ class Store:
 
     def forget_shards(self) -> None:
         """Look them up again, since the namespace may have been replaced."""
-        self._is_found = False
+        self._trusted_until = 0.0
 
     def under(self, prefixes: Sequence[str]) -> "Store":
         """A view of other keys through the same connections. It is not to be closed."""
         view = copy.copy(self)
         view._fixed_prefixes = list(prefixes)
-        view.server, view._shards, view._is_found = None, [], False
+        view.server, view._shards, view._trusted_until = None, [], 0.0
         return view
 
     def _prefixes(self) -> list[str]:

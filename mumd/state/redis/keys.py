@@ -53,22 +53,11 @@ class Key:
 
 
 META = Key("meta", "hash", Placement.EVERY)
-PROFILES = Key("profiles", "hash", Placement.BY_OWNER)
-HANDLES = Key("handles", "hash", Placement.BY_OWNER, lambda name, user: user)
-REGULARS = Key("regulars", "zset", Placement.BY_OWNER)
-POSITIONS = Key("positions", "hash", Placement.EVERY)
-SEEN = Key("seen", "list")
-WAITING = Key("waiting", "hash")
-SAMPLE = Key("sample", "hash")
-REJECTS = Key("rejects", "list")
 MODEL = Key("model", "hash")
 TOPICS = Key("topics", "hash", Placement.EVERY)
 NAMES = Key("names", "hash")
 VIEWS = Key("views", "hash")
-EXAMPLES = Key("examples", "hash")
 EVENTS = Key("events", "stream")
-TOMBSTONES = Key("tombstones", "set", Placement.EVERY)
-UNSWEPT = Key("unswept", "set")
 
 
 def modules_named(name: str) -> list[ModuleType]:
@@ -79,8 +68,8 @@ def modules_named(name: str) -> list[ModuleType]:
 
 @functools.cache
 def declared_keys() -> dict[str, Key]:
-    modules = sorted(modules_named("keys"), key=lambda module: module.__name__ != __name__)
-    return {key.name: key for module in modules for key in vars(module).values() if isinstance(key, Key)}
+    values = (value for module in modules_named("keys") for value in vars(module).values())
+    return {key.name: key for key in values if isinstance(key, Key)}
 
 
 def shard_prefixes(namespace: str, count: int) -> list[str]:
@@ -102,26 +91,17 @@ class Layout:
         self.namespace = namespace
         self.prefix = prefix = prefix or f"{namespace}:"
         self.meta = self[META]
-        self.profiles = self[PROFILES]
-        self.handles = self[HANDLES]
-        self.regulars = self[REGULARS]
-        self.positions = self[POSITIONS]
-        self.seen = self[SEEN]
-        self.waiting = self[WAITING]
-        self.sample = self[SAMPLE]
-        self.rejects = self[REJECTS]
+        self.profiles, self.positions = prefix + "profiles", prefix + "positions"
+        self.handles, self.regulars = prefix + "handles", prefix + "regulars"
         self.model = self[MODEL]
         self.topics = self[TOPICS]
         self.names = self[NAMES]
         self.views = self[VIEWS]
-        self.examples = self[EXAMPLES]
         self.events = self[EVENTS]
-        self.tombstones = self[TOMBSTONES]
-        self.unswept = self[UNSWEPT]
         # These expire. They only coordinate the workers that are running.
         self.lock = prefix + "lock"
         self.lease = prefix + "lease"
-        self.lessons = prefix + "lessons"  # other workers' posts, on their way to the learner
+        self.forwarded = self.lessons = prefix + "forwarded"  # other workers' posts, for the learner
         self.workers = prefix + "workers"
 
     def __getitem__(self, key: Key) -> str:

@@ -10,8 +10,9 @@ from pathlib import Path
 from mumd.errors import MumdError
 from mumd.settings.state import StateSettings
 from mumd.state.models.storage import publish, read_model
+from mumd.state.profiles.keys import TOMBSTONES
 from mumd.state.redis.client import Store
-from mumd.state.redis.keys import FORMAT, FORMAT_1_TYPES, TOMBSTONES, TOPICS, Key, declared_keys
+from mumd.state.redis.keys import FORMAT, FORMAT_1_TYPES, TOPICS, Key, declared_keys
 from mumd.state.redis.meta import Meta
 from mumd.state.redis.namespace import prepare, prepare_servers
 from mumd.state.redis.transaction import Transaction, transact, transaction

@@ -14,6 +14,7 @@ from mumd.model.views import Topic
 from mumd.settings.loop import SnapshotSettings
 from mumd.state.models.serialisation import pack_part
 from mumd.state.models.storage import GROUPS_PART, read_model
+from mumd.state.profiles.keys import PROFILES
 from mumd.state.redis.client import Store, as_dict
 from mumd.state.redis.keys import FORMAT
 from mumd.state.redis.meta import Meta
@@ -43,7 +44,7 @@ def manifest_of(store: Store, kind: Literal["model", "full"]) -> Manifest:
         uuid=meta.text("uuid"),
         epoch=meta.count("epoch"),
         posts=sum(each.count("scored") for each in (meta, *others)),
-        users=sum(count for [count] in store.ask_all(lambda keys: [("HLEN", keys.profiles)])),
+        users=sum(count for [count] in store.ask_all(lambda keys: [("HLEN", keys[PROFILES])])),
         shards=len(store.shards),
         next_story=meta.count("next_story"),
     )

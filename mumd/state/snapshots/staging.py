@@ -4,13 +4,14 @@ The plan names the new shards. Until it is marked ready, the staged keys count f
 whoever opens the namespace finishes the swap.
 """
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import msgspec
 
 from mumd.errors import MumdError
-from mumd.state.redis.client import Shard, Store
+from mumd.state.redis.client import DIRECTORY_SECONDS, Shard, Store
 from mumd.state.redis.connection import Command
 from mumd.state.redis.keys import FORMAT_1_TYPES, Layout, declared_keys
 from mumd.state.redis.replication import await_replicas
@@ -82,7 +83,9 @@ def _settle(store: Store) -> None:
             _swap(Shard(store, 0, prefix), plan.kept)
         name, is_plain = store.directory.keys.prefix, plan.new == [Layout(store.namespace).prefix]
         store.directory.ask(("DEL", name) if is_plain else ("SET", name, " ".join(plan.new)))
-        for prefix in set(plan.old) - set(plan.new):
+        replaced = set(plan.old) - set(plan.new)
+        time.sleep(DIRECTORY_SECONDS if replaced else 0)
+        for prefix in replaced:
             _unlink(store, prefix)
         store.forget_shards()
         await_replicas(store)
@@ -95,7 +98,7 @@ def _settle(store: Store) -> None:
 
 
 def _names() -> list[str]:
-    return list({*declared_keys(), *FORMAT_1_TYPES, "lease", "lessons", "copied"})
+    return list({*declared_keys(), *FORMAT_1_TYPES, "lease", "lessons", "forwarded", "copied"})
 
 
 def _unlink(store: Store, prefix: str) -> None:

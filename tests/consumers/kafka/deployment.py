@@ -1,4 +1,4 @@
-"""Real `mumd run` processes on one Redis and one topic. The benchmarks use them too."""
+"""Real `mumd run` processes on one state and one topic. The benchmarks use them too."""
 
 import subprocess
 import threading
@@ -6,39 +6,13 @@ import time
 from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 
-import redis
-
 from mumd.consumers.kafka.positions import Position
-from mumd.state.redis.keys import Layout
+from mumd.errors import Unavailable
+from mumd.state.checkpoint.positions import read_positions
+from mumd.state.redis.meta import Meta
 from tests.consumers.kafka.broker import free_port
-from tests.helpers import MUMD, wait_until
-
-KEYS = Layout("mumd")
-
-
-class RedisServer:
-    def __init__(self, folder):
-        self.folder, self.port = folder, free_port()
-        self.url = f"redis://127.0.0.1:{self.port}"
-        self.client = redis.Redis("127.0.0.1", self.port, protocol=2, decode_responses=True, retry=None)
-        folder.mkdir(parents=True)
-
-    def start(self):
-        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--appendonly", "yes", "--save", ""]
-        # It inherits Python's ignoring of SIGXFSZ, so a file-size limit fails a write as a full disk does.
-        self.process = subprocess.Popen(
-            ["redis-server", *options], cwd=self.folder, stdout=subprocess.DEVNULL, restore_signals=False
-        )
-        wait_until(self._answers)
-
-    def _answers(self):
-        assert self.process.poll() is None, "Redis did not start"
-        with suppress(redis.ConnectionError):
-            return self.client.ping()
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
+from tests.helpers import MUMD, open_store, wait_until
+from tests.state.servers import Single
 
 
 class Worker:
@@ -71,10 +45,11 @@ class Worker:
 
 
 class Deployment:
-    def __init__(self, broker, folder, partitions, flags=(), redis_options=""):
+    def __init__(self, broker, folder, partitions, flags=(), redis_options="", servers=Single):
         self.broker, self.folder, self.partitions = broker, folder, partitions
         self.topic = broker.create_topic(partitions)
-        self.redis = RedisServer(folder / "redis")
+        self.redis = servers(folder / "redis")
+        self.store = open_store({"redis": self.redis.url + redis_options})
         self.snapshots = folder / "snapshots"
         self.flags = [
             *("--kafka", broker.address, "--topic", self.topic, "--kafka-group", self.topic),
@@ -83,14 +58,15 @@ class Deployment:
         self.workers, self.retired = [], []
 
     def __enter__(self):
-        self.redis.start()
+        self.redis.__enter__()
         return self
 
     def __exit__(self, *_):
         for worker in self.workers + self.retired:
             worker.process.kill()
             worker.wait()
-        self.redis.kill()
+        self.store.close()
+        self.redis.__exit__()
 
     def add_worker(self, *flags):
         log = self.folder / f"worker-{len(self.workers) + len(self.retired):03}.log"
@@ -119,13 +95,23 @@ class Deployment:
     def learner(self):
         return self.wait_for(lambda: next((w for w in self.workers if w.metric("mumd_learner")), None))
 
+    def ask(self, question):
+        """Asks the store, through any outage."""
+
+        def answer():
+            with suppress(Unavailable):
+                return [question(self.store)]
+
+        return wait_until(answer)[0]
+
     def offsets(self):
-        stored = self.redis.client.hgetall(KEYS.positions)
-        texts = (stored.get(f"kafka:{self.topic}:{partition}", "@0") for partition in range(self.partitions))
-        return [Position.parse(text).offset for text in texts]
+        """How far every shard has taken each partition."""
+        stored = self.ask(lambda store: read_positions(store, "kafka:"))
+        texts = (stored.get(f"kafka:{self.topic}:{partition}") for partition in range(self.partitions))
+        return [Position.parse(text).offset if text else 0 for text in texts]
 
     def wait_until_past(self, ends, seconds=120):
         self.wait_for(lambda: all(at >= end for at, end in zip(self.offsets(), ends, strict=True)), seconds)
 
     def count(self, field):
-        return int(self.redis.client.hget(KEYS.meta, field) or 0)
+        return sum(meta.count(field) for meta in self.ask(Meta.read_all))

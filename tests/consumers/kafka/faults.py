@@ -4,16 +4,21 @@ import random
 import resource
 import signal
 import time
-from contextlib import contextmanager
+from collections import Counter
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
-import redis
 
+from mumd.state.models.storage import read_model
+from mumd.state.profiles import lookup
 from mumd.state.profiles.codec import Sums
+from mumd.state.redis.meta import Meta
 from mumd.state.snapshots.archive import PARTIAL, open_archive
 from mumd.state.snapshots.model_snapshots import SUFFIX
-from tests.consumers.kafka.deployment import KEYS, Deployment
+from tests.consumers.kafka.deployment import Deployment
 from tests.consumers.kafka.feed import Feed
+from tests.helpers import mumd as run_mumd
+from tests.state.servers import Cluster, Sentinels, Single
 
 WORKERS, PARTITIONS, WARM_UP = 3, 6, 3000
 # Shorter than the defaults, so that a fault outlasts them in seconds.
@@ -46,6 +51,7 @@ class Faults:
 
     def __init__(self, deployment, feed, chance, linger):
         self._it, self._feed, self._chance, self._linger = deployment, feed, chance, linger
+        self.forgotten, self.bytes_lost = set(), 0
 
     def kill_a_worker(self):
         self._replace(self._any_worker())
@@ -77,33 +83,23 @@ class Faults:
         self._it.stop(leaver)
 
     def restart_redis(self):
-        self._it.redis.kill()
+        self._any_primary().kill()
         self._hold(0.5)
-        self._it.redis.start()
-
-    def cut_the_power_to_redis(self):
-        """The end of its log, which it had acknowledged but not yet synced, is lost."""
-        log = self._redis_log()
-        synced = log.stat().st_size
-        self._hold(0.5)
-        self._it.redis.kill()
-        if log == self._redis_log():
-            with log.open("r+b") as file:
-                file.truncate(self._chance.randint(synced, log.stat().st_size))
-        self._it.redis.start()
+        self._it.redis.settle()
 
     def stall_redis(self):
-        with frozen(self._it.redis.process):
+        with frozen(self._any_primary().process):
             self._hold(REDIS_TIMEOUT + 0.5)
+        self._it.redis.settle()
 
     def fill_redis(self):
-        self._it.redis.client.config_set("maxmemory", 1)
+        (primary := self._any_primary())("CONFIG", "SET", "maxmemory", 1)
         self._hold(1)
-        self._it.redis.client.config_set("maxmemory", 0)
+        primary("CONFIG", "SET", "maxmemory", 0)
 
     def fill_the_disk_of_redis(self):
-        with disk_full(self._it.redis.process):
-            self._it.wait_for(lambda: self._it.redis.client.info()["aof_last_write_status"] == "err")
+        with disk_full((primary := self._any_primary()).process):
+            self._it.wait_for(lambda: primary.client.info()["aof_last_write_status"] == "err")
             self._hold(0.5)
 
     def fill_the_disk_of_snapshots(self):
@@ -114,12 +110,6 @@ class Faults:
         before = failures()
         with disk_full(*(worker.process for worker in self._it.workers)):
             self._it.wait_for(lambda: failures() > before)
-
-    def restart_the_broker(self):
-        with self._feed.paused:
-            self._it.broker.kill()
-            self._hold(0)
-            self._it.broker.start()
 
     def let_retention_pass(self):
         """Every worker must stop and say why, and --accept-gap must record the exact loss."""
@@ -157,28 +147,124 @@ class Faults:
     def _unfinished_snapshots(self):
         return set(self._it.snapshots.glob(f".*{PARTIAL}"))
 
+    def _any_primary(self):
+        return self._chance.choice(self._it.redis.primaries)
+
+
+class SingleFaults(Faults):
+    """On one Redis and one broker."""
+
+    servers = Single
+
+    def cut_the_power_to_redis(self):
+        """The end of its log, which it had acknowledged but not yet synced, is lost."""
+        node, log = self._any_primary(), self._redis_log()
+        synced = log.stat().st_size
+        self._hold(0.5)
+        node.kill()
+        if log == self._redis_log():
+            with log.open("r+b") as file:
+                file.truncate(self._chance.randint(synced, log.stat().st_size))
+        node.start()
+
+    def restart_the_broker(self):
+        with self._feed.paused:
+            self._it.broker.kill()
+            self._hold(0)
+            self._it.broker.start()
+
     def _redis_log(self):
-        return max(self._it.redis.folder.rglob("*.incr.aof"), key=lambda log: log.stat().st_mtime)
+        return max(self._it.folder.rglob("*.incr.aof"), key=lambda log: log.stat().st_mtime)
 
 
-KINDS = [name for name in vars(Faults) if not name.startswith("_")]
+class SentinelFaults(Faults):
+    """On a replicated Redis and three brokers."""
+
+    servers = Sentinels
+
+    def fail_over(self):
+        self._it.redis.fail_over(self._any_primary())
+        self._it.redis.settle()
+
+    def fail_over_and_lose_writes(self):
+        with self._losing_writes():
+            self._hold(1)
+            self._it.wait_until_past(self._feed.ends())
+
+    def lose_writes_on_an_idle_stream(self):
+        with ExitStack() as idle:
+            with self._losing_writes():
+                self._feed.send(100)
+                idle.enter_context(self._feed.paused)
+                self._it.wait_until_past(self._feed.ends())
+            self._it.wait_until_past(self._feed.ends())
+
+    def lose_the_writes_of_a_forget(self):
+        """A forget that is not acknowledged is run again, as its message says."""
+        user = self._chance.choice(self._feed.truth()[1]).user
+        command = ["forget", user, "--redis", self._it.redis.url, "--snapshots", self._it.snapshots]
+        with self._losing_writes():
+            was_acknowledged = run_mumd(*command, check=False).returncode == 0
+        if not was_acknowledged:
+            self._it.wait_for(lambda: run_mumd(*command, check=False).returncode == 0)
+        self.forgotten.add(user)
+
+    def lose_a_broker(self):
+        self._it.wait_for(self._it.broker.in_sync)
+        (broker := self._chance.choice(self._it.broker.brokers)).kill()
+        self._hold(5)
+        self._it.wait_until_past(self._feed.ends())
+        broker.start()
+
+    @contextmanager
+    def _losing_writes(self):
+        primary = self._any_primary()
+        replica = self._it.redis.cut_replication(primary)
+        yield
+        self.bytes_lost += (
+            primary.replication["master_repl_offset"] - replica.replication["master_repl_offset"]
+        )
+        self._it.redis.fail_over(primary)
+        self._it.redis.settle()
 
 
-def schedule(count, chance):
+class ClusterFaults(SentinelFaults):
+    """On three primaries with a replica each, and three brokers."""
+
+    servers = Cluster
+
+    def move_slots(self):
+        for shard in self._chance.sample(self._it.ask(lambda store: store.shards), 2):
+            self._move(shard)
+
+    def move_the_home_shard(self):
+        self._move(self._it.ask(lambda store: store.home))
+
+    def _move(self, shard):
+        for _ in self._it.redis.moving_slot(shard.slot):
+            time.sleep(self._chance.uniform(0, 0.1))
+        self._it.redis.settle()
+
+
+def kinds_of(faults):
+    return [name for name in dir(faults) if name[0] != "_" and name != "servers"]
+
+
+def schedule(kinds, count, chance):
     """Every kind once, in a shuffled order, before any comes again."""
-    return [kind for _ in range(0, count, len(KINDS)) for kind in chance.sample(KINDS, len(KINDS))][:count]
+    return [kind for _ in range(0, count, len(kinds)) for kind in chance.sample(kinds, len(kinds))][:count]
 
 
-def run_faults(broker, folder, count, seed, rate, linger=0.0, report=print):
-    chance = random.Random(seed)
-    with Deployment(broker, folder, PARTITIONS, FLAGS, f"?socket_timeout={REDIS_TIMEOUT}") as deployment:
+def run_faults(broker, folder, count, seed, rate, linger=0.0, report=print, setup=SingleFaults, only=()):
+    chance, options = random.Random(seed), f"?socket_timeout={REDIS_TIMEOUT}"
+    with Deployment(broker, folder, PARTITIONS, FLAGS, options, setup.servers) as deployment:
         for _ in range(WORKERS):
             deployment.add_worker()
         with Feed(deployment, seed, rate) as feed:
             feed.send(WARM_UP)
-            faults = Faults(deployment, feed, chance, linger)
+            faults = setup(deployment, feed, chance, linger)
             deployment.wait_for(lambda: deployment.count("read"))
-            for number, kind in enumerate(schedule(count, chance), 1):
+            for number, kind in enumerate(schedule(only or kinds_of(setup), count, chance), 1):
                 began = time.monotonic()
                 getattr(faults, kind)()
                 ended = time.monotonic()
@@ -186,27 +272,35 @@ def run_faults(broker, folder, count, seed, rate, linger=0.0, report=print):
                 recovery = time.monotonic() - ended
                 report(f"{number:3} {kind:30} {ended - began:5.1f} s, caught up in {recovery:4.1f} s")
         deployment.wait_until_past(feed.ends())
-        deployment.wait_for(lambda: not deployment.redis.client.exists(KEYS.waiting))
+        deployment.wait_for(lambda: not deployment.ask(lookup.totals).waiting)
         for worker in list(deployment.workers):
             deployment.stop(worker)
-        return audit(deployment, feed)
+        return audit(deployment, feed, faults.forgotten) | {"bytes_lost_in_failovers": faults.bytes_lost}
 
 
-def audit(deployment, feed):
-    offered, truth = feed.truth()
-    with redis.Redis.from_url(deployment.redis.url, protocol=2) as client:
-        profiles = client.hgetall(KEYS.profiles)
-    sums = Sums.unpack(list(profiles.values()))
-    assert dict(zip(map(bytes.decode, profiles), sums.posts.tolist(), strict=True)) == truth
-    np.testing.assert_allclose(np.bincount(sums.rows, sums.lifetime), sums.posts, rtol=1e-6)
-    assert (deployment.count("read"), deployment.count("scored")) == (offered, truth.total())
+def audit(deployment, feed, forgotten):
+    """Every user has exactly their posts, and sums that are exactly those of the posts' records."""
+    offered, posts = feed.truth()
+    store, kept = deployment.store, [post for post in posts if post.user not in forgotten]
+    pages = list(lookup.pages(store))
+    users = [user for page in pages for user in page[0]]
+    sums = Sums.unpack([value for page in pages for value in page[1]])
+    assert dict(zip(users, sums.posts.tolist(), strict=True)) == Counter(post.user for post in kept)
+    history = lookup.history(store, users)
+    dated = [(users[row], at) for row, at in zip(history.rows, history.times, strict=True) if at == at]
+    assert sorted(dated) == sorted((post.user, post.time) for post in kept if post.time)
+    difference = np.zeros((len(users), sums.topics.max() + 1))
+    difference[sums.rows, sums.topics] = sums.lifetime
+    np.testing.assert_allclose(difference.sum(1), sums.posts, rtol=1e-9)
+    np.subtract.at(difference, (history.rows[:, None], history.topics), history.weights)
+    np.testing.assert_allclose(difference, 0, atol=1e-6)
+    assert set(sums.topics.tolist()) <= {topic.id for topic in read_model(store).register}
+    totals = lookup.totals(store)
+    assert totals.read == offered == totals.scored + totals.skipped.total()
+    assert forgotten or totals.scored == len(posts)
     assert not [worker.log for worker in deployment.retired if worker.said("Traceback")]
     for snapshot in deployment.snapshots.glob(f"*{SUFFIX}"):
         with open_archive(snapshot) as archive:
             archive.verify()
-    return {
-        "messages": offered,
-        "posts": truth.total(),
-        "users": len(truth),
-        "epoch": deployment.count("epoch"),
-    }
+    counts = {"messages": offered, "posts": len(kept), "users": len(users), "forgotten": len(forgotten)}
+    return counts | {"epoch": Meta.read(store).count("epoch")}

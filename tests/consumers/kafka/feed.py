@@ -4,7 +4,6 @@ import itertools
 import json
 import random
 import threading
-from collections import Counter
 from typing import NamedTuple
 
 from kafka import KafkaProducer
@@ -12,15 +11,17 @@ from kafka import KafkaProducer
 from mumd.synthetic import stream
 
 TICK = 0.1
+START = 1_700_000_000
 
 
 class Sent(NamedTuple):
     id: str | None
     user: str | None  # None for a message that is no post
+    time: int | None = None
 
 
 class Feed:
-    """Half the posts have no id, so the check for repeats cannot hide a message that is read twice."""
+    """Each dated post has a second of its own, which the audit looks for. A quarter have no id or time."""
 
     def __init__(self, deployment, seed, rate):
         self._topic, self._rate, self._random = deployment.topic, rate, random.Random(seed)
@@ -68,7 +69,8 @@ class Feed:
         if chance < 0.02 and self._with_ids:
             return self._random.choice(self._with_ids[-5000:])
         user, text = next(self._posts)
-        sent = Sent(str(next(self._numbers)) if chance < 0.5 else None, user)
+        number = next(self._numbers)
+        sent = Sent(str(number) if chance < 0.5 else None, user, START + number if chance < 0.75 else None)
         # The added word is one that every model knows, so no post may be skipped.
         message = sent, json.dumps({**sent._asdict(), "text": f"{text} sunrise"}).encode()
         if sent.id:
@@ -82,7 +84,7 @@ class Feed:
         self.partitions[partition][start:end] = [None] * (end - start)
 
     def truth(self):
-        """The number of messages that Kafka offered, and each user's distinct posts among them."""
+        """The number of messages that Kafka offered, and the distinct posts among them."""
         offered = [sent for partition in self.partitions for sent in partition if sent]
         posts = [*{sent for sent in offered if sent.id}, *(sent for sent in offered if not sent.id)]
-        return len(offered), Counter(sent.user for sent in posts if sent.user)
+        return len(offered), [sent for sent in posts if sent.user]

@@ -8,8 +8,9 @@ import pytest
 from redis.crc import key_slot
 
 from mumd.errors import MumdError, Unavailable
+from mumd.state.profiles.keys import PROFILES, TOMBSTONES
 from mumd.state.redis import client
-from mumd.state.redis.keys import PROFILES, shard_prefixes
+from mumd.state.redis.keys import shard_prefixes
 from mumd.state.redis.meta import Meta
 from mumd.state.redis.namespace import prepare
 from mumd.state.redis.transaction import transact, transaction
@@ -35,7 +36,7 @@ def fill(store):
     def write(changes):
         for change in changes:
             own = (user for user, n in zip(USERS, numbers, strict=True) if n == change.shard.number)
-            change.write_fields(change.keys.profiles, {user: user.upper() for user in own})
+            change.write_fields(change.keys[PROFILES], {user: user.upper() for user in own})
 
     transact(store, write)
 
@@ -117,9 +118,9 @@ def test_reads_follow_a_slot_that_is_half_moved(store, cluster):
 
 
 def test_a_scan_gives_each_entry_once_though_its_slot_moves(store, cluster):
-    store.one("HSET", store.keys.profiles, *client.in_turn(USERS, USERS))
+    store.one("HSET", store.keys[PROFILES], *client.in_turn(USERS, USERS))
     found = []
-    for number, page in enumerate(store.scan(store.keys.profiles, count=500)):
+    for number, page in enumerate(store.scan(store.keys[PROFILES], count=500)):
         found += page[::2]
         if number in (2, 5):
             cluster.move_slot(store.home.slot)
@@ -159,6 +160,6 @@ def test_only_a_transaction_that_asks_gets_through_to_a_full_server(own_redis):
         with pytest.raises(Unavailable, match="out of memory"):
             transact(store, count_once)
         with transaction(store, when_full=True) as change:
-            change.write("SADD", change.keys.tombstones, b"\0\xff")
+            change.write("SADD", change.keys[TOMBSTONES], b"\0\xff")
         assert transact(store, count_once, when_full=True) == {0: 1}
-        assert store.one("SMEMBERS", store.keys.tombstones) == [b"\0\xff"]
+        assert store.one("SMEMBERS", store.keys[TOMBSTONES]) == [b"\0\xff"]

@@ -6,6 +6,7 @@ import pytest
 
 import mumd
 from mumd.errors import MumdError
+from mumd.state.checkpoint.keys import SAMPLE
 from mumd.state.profiles import erasure
 from mumd.state.redis.meta import Meta
 from mumd.state.snapshots.archive import open_archive
@@ -90,7 +91,7 @@ def test_going_back_to_a_backup_needs_consent_and_revives_no_forgotten_user(warm
         user: n for user, n in counts_in(posts[:1000]).items() if user != "wonk_1"
     }
     with open_store(warm_place) as store:
-        assert not any(b"\xa6wonk_1" in row for row in store.one("HVALS", store.keys.sample))
+        assert not any(b"\xa6wonk_1" in row for row in store.one("HVALS", store.keys[SAMPLE]))
         assert not store.one("KEYS", f"{store.keys.namespace}:restoring:*")
 
 
