@@ -64,10 +64,8 @@ class SchemaRegistry:
             return data
         if kind != "AVRO":
             raise BadRecord(UNSUPPORTED_SCHEMA, f"is {kind.title()}; mumd reads only JSON and Avro")
-        try:
+        with avro.raising(BadRecord("bad_avro", "does not match its Avro schema")):
             return avro.as_json(fastavro.schemaless_reader(io.BytesIO(data), schema))
-        except avro.DECODING_ERRORS:
-            raise BadRecord("bad_avro", "does not match its Avro schema") from None
 
     def close(self) -> None:
         if self._client:
@@ -75,10 +73,8 @@ class SchemaRegistry:
 
     def _load(self, client: httpx.Client, path: str) -> tuple[str, Any]:
         registered = self._get(client, path)
-        try:
+        with avro.raising(BadRecord(UNSUPPORTED_SCHEMA, f"needs {path}, which is not a valid Avro schema")):
             schema = self._parse(client, registered, {}) if registered.schema_type == "AVRO" else None
-        except avro.DECODING_ERRORS as error:
-            raise BadRecord(UNSUPPORTED_SCHEMA, f"has a schema that is not Avro: {error}") from None
         self._schemas[path] = registered.schema_type, schema
         return self._schemas[path]
 

@@ -123,6 +123,21 @@ def test_a_damaged_message_and_an_unknown_schema_are_bad_records(broker, topic, 
     ]
 
 
+def test_a_type_that_two_references_share_is_parsed_once(broker, topic, follow, registry):
+    def reference(name):
+        return {"name": name, "subject": name, "version": 1}
+
+    registry.register("Name", {"schema": json.dumps({"type": "fixed", "name": "Name", "size": 3})})
+    for name in ("A", "B"):
+        registry.register(
+            name, {"schema": json.dumps(record(name, {"n": "Name"})), "references": [reference("Name")]}
+        )
+    schema = record("Post", FIELDS | {"a": ["null", "A"], "b": ["null", "B"]})
+    registry.register("posts", {"schema": json.dumps(schema), "references": [reference("A"), reference("B")]})
+    broker.send(topic, [b"\0\0\0\0\4" + b"\2" + b"\6ann" + b"\2\4hi" + b"\2abc" + b"\2def"])
+    assert follow(topic, **registry.flags).read(1) == [1]
+
+
 def test_protobuf_is_refused_by_name_even_among_readable_messages(broker, topic, follow, registry):
     registry.register("posts-value", {"schema": 'syntax = "proto3"; message P {}', "schemaType": "PROTOBUF"})
     broker.send(topic, [*posts([1]), *[b"\0\0\0\0\1\0\x08\x01"] * 20])
