@@ -10,9 +10,8 @@ from mumd.model.text.lexicon import Posts
 class SamplingParameters:
     """A cap is a multiple of an equal share of the sample."""
 
-    for_words = 3.0  # word2vec needs text more than it needs balance
+    for_words = 3.0  # word2vec and stories need text more than they need balance
     for_topics = 1.6  # topics that weigh all authors alike give the quiet ones better profiles
-    for_stories = 5.0  # the people closest to an event post most about it
     harmless_share = 0.005  # the lowest cap: too little to own a topic
     least_share, least_posts = 0.25, 200  # always kept, so that one person's archive is still learned from
     flood_share, flood_times = 0.1, 10  # a flood has more than this share, and this many equal shares

@@ -33,7 +33,7 @@ class RateLimit:
         kept: Mask = uniform * self._authors.add(authors) < self._cap
         self._posts += len(authors)
         if self._posts == _WINDOW:
-            self._posts, self._cap = 0, author_cap(self._authors.counts, SamplingParameters.for_stories)
+            self._posts, self._cap = 0, author_cap(self._authors.counts, SamplingParameters.for_words)
             self._authors.halve()
         return kept
 

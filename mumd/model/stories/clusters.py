@@ -52,6 +52,11 @@ class StoryClusters:
         are_stories: Mask = np.bitwise_count(self._table["author_bits"]) >= 3
         return are_stories
 
+    @property
+    def _grew(self) -> Mask:
+        grew: Mask = (self._table["added"] > 0) & (self._table["weight"] > 1)
+        return grew
+
     def match(self, sets: TermSets, rows: slice, authors: Keys, sampled: Mask | None) -> Ints:
         """posts × 2: each one's own cluster, and the story that suits it best. Either may be NO_SLOT.
 
@@ -112,12 +117,17 @@ class StoryClusters:
             index.halve_frequencies()
         return ended
 
-    def merge(self) -> tuple[Ints, Ints]:
+    def review(self) -> tuple[TopTerms, Ints]:
+        """The top terms of the clusters that grew, and the slots of those that a new event has taken over."""
+        top, departed = self._top_terms(self._grew), np.zeros(SLOTS, np.bool_)
+        signatures.departures(self.signatures, np.flatnonzero(self._grew), top.terms, top.weights, departed)
+        return top, np.flatnonzero(departed)
+
+    def merge(self, top: TopTerms) -> tuple[Ints, Ints]:
         """Updates the signatures first. Returns the slots that merged, and those they merged into."""
         table, index = self._table, self.index
         weights = table["weight"].copy()
-        grew = (table["added"] > 0) & (weights > 1)
-        top, candidates, into = self._top_terms(grew), np.flatnonzero(grew), np.arange(SLOTS)
+        candidates, into = np.flatnonzero(self._grew), np.arange(SLOTS)
         signatures.update(
             self.signatures, candidates, table["added"].copy(), top.terms.copy(), top.weights.copy()
         )

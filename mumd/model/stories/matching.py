@@ -28,20 +28,18 @@ def _is_story(author_bits: np.uint64) -> bool:
 
 
 @kernel
-def _overlap(signature: Any, slot: int, terms: Records, codes: Ints) -> float:
-    """The share of the signature's squared length that lies in a post's terms; all, with a known hashtag."""
-    if signature["posts"] < STORY.signature_posts:
-        return 1.0
-    overlap = 0.0
+def _overlaps(signature: Any, slot: int, terms: Records, codes: Ints) -> bool:
+    """Whether a post's terms hold enough of the cluster's signature, or one of its hashtags."""
+    overlap = 1.0 * (signature["posts"] < STORY.signature_posts)
     for code in codes:
+        if overlap >= STORY.overlap:
+            break
         overlap += weight_of(signature, np.uint32(code >> 1)) ** 2
         if code & 1:
             term = terms[np.uint32(code >> 1)]
             for place in range(term["listed"]):
                 overlap += term["keys"][place] == slot
-        if overlap >= STORY.overlap:
-            break
-    return overlap
+    return bool(overlap >= STORY.overlap)
 
 
 @kernel
@@ -90,15 +88,10 @@ def match(
                 clusters[slot]["recent"] + STORY.idle_prior * total["increment"] * clusters[slot]["weight"]
             )
             score = (ratios[slot] - STORY.chance_ratio) * prior
-            if score > min(best, nearest):
-                overlap = _overlap(signatures[slot], slot, terms, codes[start:end])
-                if score > best and overlap >= STORY.overlap:
+            if score > nearest and _overlaps(signatures[slot], slot, terms, codes[start:end]):
+                if score > best:
                     own, best = slot, score
-                if (
-                    score > nearest
-                    and overlap >= STORY.near_overlap
-                    and _is_story(clusters[slot]["author_bits"])
-                ):
+                if _is_story(clusters[slot]["author_bits"]):
                     near, nearest = slot, score
         for at in range(start, end):
             for place in range(WIDTH):
@@ -108,9 +101,7 @@ def match(
         if chosen != NO_SLOT:
             earlier = count_key(author_counts, mix(authors[row] + np.uint64(chosen)), learning)
             clusters[chosen]["matched"] += learning
-            refused = (
-                earlier >= STORY.author_posts and earlier > STORY.author_share * clusters[chosen]["matched"]
-            )
+            refused = earlier > STORY.author_share * clusters[chosen]["matched"]
         if refused:
             own = near = NO_SLOT
         elif own == NO_SLOT and sampled[row] and end > start:

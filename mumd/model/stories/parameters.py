@@ -22,14 +22,12 @@ class StoryParameters(NamedTuple):
     idle_prior: float = 0.005  # times its weight, added to a cluster's prior, so that a story can return
 
     # Joining a cluster.
-    threshold: float = 250.0  # of the prior times the ratio
-    threshold_per_term: float = 1.28  # a factor: each term is another chance of matching by accident
+    threshold: float = 60.0  # of the prior times the ratio
+    threshold_per_term: float = 1.36  # a factor: each term is another chance of matching by accident
     near_threshold: float = 0.05  # the share of it that assigns a post to a story, which learns nothing
-    author_share: float = 0.4  # an author with more of a cluster's latest posts is refused,
-    author_posts: int = 3  # once they have this many
+    author_share: float = 0.4  # an author with more of a cluster's latest posts is refused
     signature_posts: int = 5  # once its signature rests on so many,
-    overlap: float = 0.1  # a post must hold this share of its squared length, or a hashtag of the cluster,
-    near_overlap: float = 0.05  # and this share to be assigned at all
+    overlap: float = 0.07  # a post must hold this share of its squared length, or a hashtag of the cluster
 
     # Maintenance.
     least_weight: float = 0.8  # a cluster of one post lasts for at least one interval
@@ -39,7 +37,9 @@ class StoryParameters(NamedTuple):
     merge_cosine: float = 0.25  # at which a young cluster joins a heavier one
     merge_cosine_rise: float = 0.35  # more for an established one, or the largest would absorb them all
     established: float = 100.0  # the peak weight at which half of that rise applies
+    signature_limit: int = 200  # posts, after which a signature is fixed
     merge_terms: int = 4  # its top terms, which must overlap the other's signature as a post's must
+    new_event_cosine: float = 0.7  # with its signature, under which its latest terms make a new story
 
     # Describing a story.
     topic_share: float = 0.1  # of its posts, for a topic to be named

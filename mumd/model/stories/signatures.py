@@ -1,14 +1,15 @@
-"""A cluster's signature: the heaviest terms of its whole life, as a unit vector of tf-idf weights.
+"""A cluster's signature: the heaviest terms of its first posts, as a unit vector of tf-idf weights.
 
 A cluster's term counts follow its latest posts, so on their own they would slide from one event into the
-next through the words that the two share. The signature hardly moves, and new posts must overlap it.
+next through the words that the two share. So new posts must overlap the signature, and a cluster
+that has left it all the same becomes a new story.
 """
 
 from typing import Any
 
 import numpy as np
 
-from mumd.arrays import Floats, Ints
+from mumd.arrays import Floats, Ints, Mask
 from mumd.model.jit import kernel
 from mumd.model.record_arrays import Records, records
 from mumd.model.stories.parameters import STORY
@@ -51,6 +52,8 @@ def update(signatures: Records, slots: Ints, added: Ints, top: Ints, weights: Fl
     """A running mean, by posts, of each cluster's top terms. It overwrites `top` and `weights`."""
     for slot in slots:
         signature, terms, blend = signatures[slot], top[slot], weights[slot]
+        if signature["posts"] > STORY.signature_limit:
+            continue
         signature["posts"] += added[slot]
         share = added[slot] / max(signature["posts"], 1)
         _normalise(blend)
@@ -66,6 +69,18 @@ def update(signatures: Records, slots: Ints, added: Ints, top: Ints, weights: Fl
         _normalise(blend)
         for rank in range(STORY.top_terms):
             signature["terms"][rank], signature["weights"][rank] = terms[rank], blend[rank]
+
+
+@kernel
+def departures(signatures: Records, slots: Ints, top: Ints, weights: Floats, departed: Mask) -> None:
+    """Marks the slots whose top terms have left their signature."""
+    for slot in slots:
+        dot, squares = 0.0, 0.0
+        for rank in range(STORY.top_terms):
+            dot += weights[slot, rank] * weight_of(signatures[slot], top[slot, rank])
+            squares += weights[slot, rank] ** 2
+        is_settled = signatures[slot]["posts"] >= STORY.signature_posts
+        departed[slot] = is_settled and dot < STORY.new_event_cosine * np.sqrt(squares)
 
 
 @kernel

@@ -38,12 +38,11 @@ class StoryModel:
             registry.name_new()
             slots = self._story_slots(found)
             ids = registry.ids[slots]
-            registry.count(slots, topics[rows])
-            began = registry.bursts.count(slots, sampled[rows], gaps[rows])
-            if self._clusters.learned == STORY.interval:  # its clusters may become stories by merging
+            if self._clusters.learned == STORY.interval:  # it may merge these clusters, or give them new ids
                 slots = self._story_slots(self._maintain()[found])
                 ids = np.where(registry.ids[slots] == NO_STORY, ids, registry.ids[slots])
-            if len(began):
+            registry.count(slots, topics[rows])
+            if len(began := registry.bursts.count(slots, sampled[rows], gaps[rows])):
                 events += registry.announce(slots[began], posts.times[rows][began])
             scores.ids[rows], scores.fit[rows] = ids, self._clusters.fit(sets, rows, slots)
         return scores, events
@@ -67,7 +66,9 @@ class StoryModel:
         """Returns the slot that each slot's cluster has now."""
         ended = self._clusters.decay()
         self.registry.end(ended)
-        merged, into = self._clusters.merge()
+        top, taken_over = self._clusters.review()
+        self.registry.end(taken_over)
+        merged, into = self._clusters.merge(top)
         self.registry.merge(merged, into)
         moved = np.append(np.arange(SLOTS), NO_SLOT)
         moved[ended], moved[merged] = NO_SLOT, into

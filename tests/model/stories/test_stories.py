@@ -52,8 +52,8 @@ def test_a_story_does_not_slide_into_the_next_event_through_common_words(batch):
     stream, random = chatter(10_000), np.random.default_rng(0)
     greetings = ["happy", "wishing", "celebrate", "family", "blessed", "joy", "peaceful", "holiday"]
     for row in range(10_000):  # each greeting is common by itself
-        stream.texts[row] += f" {greetings[row % 8]}" * (random.random() < 0.3)
-    first, second = np.arange(3000, 5000, 10), np.arange(5000, 7000, 10)
+        stream.texts[row] += f" {greetings[row % 8]}" * (random.random() < 0.8)
+    first, second = np.arange(3000, 5000, 20), np.arange(5000, 7000, 20)
     for rows, names in ((first, "passover seder"), (second, "easter risen")):
         for row in rows:
             stream.texts[row] = " ".join([names, *random.choice(greetings, 3, replace=False), f"word{row}"])
@@ -61,6 +61,15 @@ def test_a_story_does_not_slide_into_the_next_event_through_common_words(batch):
     assert np.mean(stories[second] == commonest(stories[first])) < 0.02
     assert set(tracking.stories[commonest(stories[first])].words[:2]) == {"passover", "seder"}
     assert set(tracking.stories[commonest(stories[second])].words[:2]) == {"easter", "risen"}
+
+
+def test_a_story_that_turns_into_another_by_degrees_gets_a_new_id():
+    stream, words = chatter(24_000), [f"step{number}" for number in range(20)]
+    rows = [stream.plant(words[at : at + 8], 2000 * at, 2000 * at + 2000) for at in range(12)]
+    tracking, stories = track(stream)
+    first, last = commonest(stories[rows[0]]), commonest(stories[rows[-1]])
+    assert first != last and first not in tracking.merges
+    assert set(tracking.stories[first].words[:6]) < set(words[:9])
 
 
 def test_a_hashtag_counts_as_its_word():
