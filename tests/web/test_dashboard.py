@@ -167,7 +167,7 @@ def test_back_and_reload_keep_the_place_and_the_search(page, address):
 def test_dragging_across_the_timeline_zooms_in(page, url):
     main = visit(page, url, "#/?by=week")
     expect(main).to_contain_text("Each step is one week")
-    page.get_by_role("link", name="Auto").click()
+    page.get_by_role("link", name="Auto", exact=True).click()
     box = shown(page).locator(".plot").first.bounding_box()
     page.mouse.move(box["x"] + 1, box["y"] + 5)
     expect(page.locator(".tip")).to_contain_text("2025-03-01")
