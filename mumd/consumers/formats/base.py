@@ -64,12 +64,13 @@ def unescaped(text: str | None) -> str | None:
 
 _QUOTED = re.compile(r'(?is)<(blockquote|\w+(?= class="[^"<>]*quote-inline))\b.*?(?:</\1>|\Z)')
 _BREAK = re.compile(r"(?i)<(?:br|/?(?:p|li|ul|ol|div|pre|h[1-6]))\b[^<>]*>")
+_TAG, _SPACES = re.compile(r"<[^<>]*>"), re.compile("  +")
 
 
 def html_text(markup: str) -> str:
     """Without what the post quotes. Paragraphs and breaks become spaces, and other tags do not."""
-    text = re.sub(r"<[^<>]*>", "", _BREAK.sub(" ", _QUOTED.sub(" ", markup) if "quote" in markup else markup))
-    return re.sub(" +", " ", html.unescape(text)).strip()
+    own = _QUOTED.sub(" ", markup) if "quote" in markup else markup
+    return _SPACES.sub(" ", html.unescape(_TAG.sub("", _BREAK.sub(" ", own)))).strip()
 
 
 def edited(post: Post, versions: Sequence[Scalar]) -> Post:
