@@ -1,5 +1,6 @@
 """The whole model: lasting topics and passing stories, over one lexicon and one clock."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -64,18 +65,18 @@ class Model:
         settings: ModelSettings,
         vectors: WordVectors | None,
         codebook: Codebook | None = None,
+        register: Sequence[Topic] = (),
+        next_story: int = 0,
     ) -> Self:
+        """The first model. Its topics are numbered after those of `register`, which become dormant."""
         lexicon, themes = Lexicon(), ThemeHierarchy(codebook or {})
         posts = texts.read_with(lexicon)
-        topics = TopicModel.warm_up(posts, lexicon, settings, vectors)
+        topics = TopicModel.warm_up(posts, lexicon, settings, vectors, register=register)
         if seeds := [entry.words for entry in themes.codebook.values() if entry.words]:
             topics.found(seeds, posts)
-        model = cls(lexicon, topics, Tracker(lexicon), themes.save(), None, settings)
-        # Readers see the first topics before any post is credited to them.
-        first = posts[:_FIRST_LABELLED]
-        labeller = Labeller(lexicon)
-        labeller.learn(first, topics.score(first).credited[:, 0])
-        topics.registry.update(labeller.describe(topics.register()))
+        tracker = Tracker.load(Tracker(lexicon).save(), lexicon, next_story)
+        model = cls(lexicon, topics, tracker, themes.save(), None, settings)
+        model._label_newborns(posts)
         model._is_new = True
         return model
 
@@ -127,9 +128,18 @@ class Model:
         return self.topics.retraining_job(sample.read_with(self.lexicon))
 
     def adopt(self, result: Part | None, sample: Texts) -> None:
-        if self.topics.adopt(result, sample.read_with(self.lexicon), self._clock.now):
+        posts = sample.read_with(self.lexicon)
+        if self.topics.adopt(result, posts, self._clock.now):
+            self._label_newborns(posts)
             self.tracker.note_swap()
             self._is_new = True
+
+    def _label_newborns(self, posts: Posts) -> None:
+        """By the posts that they were found in, since readers see them before they are credited any."""
+        register, posts, labeller = self.topics.register(), posts[-_FIRST_LABELLED:], Labeller(self.lexicon)
+        if newborns := {topic.id for topic in register if not topic.words and topic.state == "active"}:
+            labeller.learn(posts, self.topics.score(posts).credited[:, 0])
+            self.topics.registry.update([t for t in labeller.describe(register) if t.id in newborns])
 
     def publish(self, everything: bool) -> Publication:
         """What stored profiles depend on. With `everything`, also what a restart could do without."""

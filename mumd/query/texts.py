@@ -18,6 +18,7 @@ from mumd.state.models.storage import StoredModel, read_model
 from mumd.state.redis.meta import Meta
 
 _RELOAD_SECONDS = 10.0  # a running model changes with every batch, and loading it is not free
+_LEAST_FIT = 0.6
 
 
 class Scorer:
@@ -33,13 +34,18 @@ class Scorer:
             if not texts:
                 return []
             nobody, undated = np.zeros(len(texts), np.uint64), np.full(len(texts), np.nan)
-            scores, stories = model.score(Texts(tokenise(texts), nobody, undated))
+            tokenised = Texts(tokenise(texts), nobody, undated)
+            scores, stories = model.score(tokenised)
+            fits = model.topics.fit(tokenised.read_with(model.lexicon))
             model.prune()
-        catalogue = self._lookup.catalogue()
-        return [
-            TextTopics(text, _topics_of(scores, row, catalogue), None if story == NO_STORY else story)
-            for row, (text, story) in enumerate(zip(texts, stories.tolist(), strict=True))
-        ]
+        catalogue, found = self._lookup.catalogue(), []
+        for row, (text, story, fit) in enumerate(
+            zip(texts, stories.ids.tolist(), fits.tolist(), strict=True)
+        ):
+            topics = _topics_of(scores, row, catalogue)
+            matches = fit >= _LEAST_FIT and catalogue.registry[topics[0].id].subject
+            found.append(TextTopics(text, topics, None if story == NO_STORY else story, fit, matches))
+        return found
 
     def _model(self) -> Model:
         store = self._lookup.store

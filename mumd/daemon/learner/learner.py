@@ -21,7 +21,7 @@ from mumd.state.checkpoint import buffers
 from mumd.state.checkpoint.writer import Checkpoint, FencingToken
 from mumd.state.models.storage import read_model
 
-_CHECKPOINT_SECONDS = 2.0  # labels, stories and the timeline are published this often
+_CHECKPOINT_SECONDS = 2.0  # labels and stories are published this often
 # On a live stream, a post waits for a retraining no longer than the learner has been running, within these.
 _LEAST_PATIENCE, _MOST_PATIENCE = 5.0, 600.0
 _FEWEST_WAITING = 20  # posts; word2vec could learn nothing from fewer
@@ -103,17 +103,13 @@ class Learner:
                 self._committer.settle()
                 structlog.get_logger().info("first_model", topics=len(self.model.topics.register()))
         if self.model:
-            waiting = self._read_waiting().filter(pl.col("story").is_null())
+            waiting = buffers.read_waiting(self._store).filter(pl.col("story").is_null())
             for batch in self._batches_of(waiting):
                 self.take(Checkpoint(self.token, batch.posts, were_waiting=True), batch)
             if len(waiting):  # the model was trained on these, so later posts will fit it less well
                 self.model.tracker.note_swap()
             self._committer.settle()
             self._is_warming_up, job.metrics.waiting = False, 0
-
-    def _read_waiting(self) -> pl.DataFrame:
-        waiting = buffers.read_waiting(self._store)
-        return waiting if "story" in waiting.columns else waiting.with_columns(story=None)
 
     def _batches_of(self, posts: pl.DataFrame) -> Iterator[Tokenised]:
         return map(Tokenised.of, posts.iter_slices(self._job.loop.batch_size))
@@ -132,7 +128,7 @@ class Learner:
     def _release(self, model: Model, trained_on: pl.Series | None) -> None:
         """Credits the waiting posts. One that came after the retraining began may wait for the next."""
         self._committer.settle()
-        for batch in self._batches_of(self._read_waiting()):
+        for batch in self._batches_of(buffers.read_waiting(self._store)):
             late = np.zeros(len(batch), np.bool_)
             if trained_on is not None:
                 late = ~np.isin(batch.posts["order"].to_numpy(), trained_on.to_numpy())

@@ -9,6 +9,7 @@ from mumd.daemon.prefetcher import Tokenised
 from mumd.errors import TooLittleText
 from mumd.model.model import Model
 from mumd.state.models.codebook import read_codebook
+from mumd.state.models.storage import read_model
 
 _FEWEST_FOR_A_SLOW_STREAM = 1000  # posts; topics from fewer would mislead the first profiles
 
@@ -27,9 +28,12 @@ class WarmUp:
         """On exactly the posts wanted, so that the batch size plays no part; failing that, on all."""
         job, log = self._job, structlog.get_logger()
         log.info("warming_up", posts=min(len(waiting), self._wanted))
+        # If the home shard has lost an earlier first model, the others' profiles still use its ids.
+        stored, codebook = read_model(job.store), read_codebook(job.store)
+        taken = stored.register, stored.meta.count("next_story")
         for count in sorted({min(len(waiting), self._wanted), len(waiting)}):
             try:
-                model = Model.warm_up(waiting.texts[:count], job.model, job.vectors, read_codebook(job.store))
+                model = Model.warm_up(waiting.texts[:count], job.model, job.vectors, codebook, *taken)
             except TooLittleText as cause:
                 job.too_little_text = str(cause)
             else:

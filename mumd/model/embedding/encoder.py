@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
-from mumd.arrays import Floats, Ints, Mask, aligned_zeros
+from mumd.arrays import Floats, Ints, Mask, aligned_zeros, bounds_of
 from mumd.model.clustering.kmeans import unit
 from mumd.model.embedding.word_vectors import WordVectors
 from mumd.model.jit import kernel
@@ -45,15 +44,22 @@ class Embedding:
         known: Mask = self._rows.take(words, mode="clip") < len(self._table) - 1
         return known
 
+    def known_shares(self, posts: Posts) -> Floats:
+        """The share of each post's content words that have a vector; 0 if it has none."""
+        posts = self._pairs.expand(posts) if self._pairs else posts
+        content = self._lexicon.content[posts.words]
+        shares: Floats = _counts(posts, content & self.knows(posts.words)) / np.maximum(
+            _counts(posts, content), 1
+        )
+        return shares
+
     def languages_of(self, posts: Posts) -> Ints:
         """The language of most of each post's known words."""
         languages = self.source.language_numbers
-        votes = np.vstack(
-            [np.eye(languages.max() + 1, dtype=np.float32)[languages], np.zeros(languages.max() + 1)]
-        )
-        rows = self._rows.take(posts.words, mode="clip")
-        words = sparse.csr_array((np.ones(len(rows)), rows, posts.bounds), (len(posts), len(votes)))
-        found: Ints = (words @ votes).argmax(1)
+        if not languages.any():
+            return np.zeros(len(posts), np.int64)
+        tokens = np.append(languages.astype(np.int16), -1)[self._rows.take(posts.words, mode="clip")]
+        found: Ints = np.argmax([_counts(posts, tokens == each) for each in range(languages.max() + 1)], 0)
         return found
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
@@ -74,8 +80,13 @@ class Embedding:
         if len(rows := np.flatnonzero(~understood)):
             doubtful = posts[rows]
             missed = self._lexicon.content[doubtful.words] & ~self.knows(doubtful.words)
-            understood[rows] = np.add.reduceat(missed.astype(int), doubtful.bounds[:-1]) <= informative[rows]
+            understood[rows] = _counts(doubtful, missed) <= informative[rows]
         return Embedded(vectors, unknown, unknown < np.diff(posts.bounds), understood)
+
+
+def _counts(posts: Posts, tokens: Mask) -> Ints:
+    """How many of these tokens each post has."""
+    return np.diff(bounds_of(tokens.view(np.uint8))[posts.bounds])
 
 
 @kernel
@@ -93,12 +104,12 @@ def _sum_rows(
 ) -> None:
     dimensions, blank = table.shape[1], len(table) - 1
     for post in range(len(vectors)):
-        vector, found, telling = vectors[post], 0, 0
+        vector, found, content = vectors[post], 0, 0
         for at in range(np.uint64(bounds[post]), np.uint64(bounds[post + 1])):
             chosen[found] = rows[min(np.uint32(words[at]), np.uint32(len(rows) - 1))]
-            telling += is_informative[chosen[found]]
+            content += is_informative[chosen[found]]
             found += chosen[found] != blank
-        unknown[post], informative[post] = bounds[post + 1] - bounds[post] - found, telling
+        unknown[post], informative[post] = bounds[post + 1] - bounds[post] - found, content
         chosen[found] = chosen[found + 1] = chosen[found + 2] = blank
         for at in range(0, found, 4):  # four rows at a time, so that their loads overlap
             a, b, c, d = chosen[at], chosen[at + 1], chosen[at + 2], chosen[at + 3]

@@ -9,7 +9,7 @@ from mumd.model.clustering.kmeans import sums_by
 from mumd.model.clustering.mixture import Mixture
 from mumd.model.parts import Part
 
-MOST_DORMANT = 200  # beyond this, the longest dormant can no longer wake
+_MOST_DORMANT = 200  # beyond this, the longest dormant can no longer wake
 _FEW_POSTS = 3  # a topic with about this many posts in the sample follows them only half way at a swap
 _RIDGE = 1.0  # in posts: a direction that no post takes is left as it is
 
@@ -18,7 +18,7 @@ _RIDGE = 1.0  # in posts: a direction that no post takes is left as it is
 class Components:
     mixture: Mixture
     ids: Ints  # active topics: the id of each component
-    anchors: Floats  # active topics × dimensions: each one's mean at birth, which is what its id means
+    anchors: Floats  # active topics × dimensions: each one's first mean, which is what its id means
     dormant_ids: Ints  # dormant topics, the longest dormant first
     dormant_means: Floats  # dormant topics × dimensions: their anchors
 
@@ -42,8 +42,8 @@ class Components:
         means = keep * mixture.means + (1 - keep) * self.anchors
         return replace(self, mixture=replace(mixture, means=means))
 
-    def narrowed(self, topic: int, mean: Floats, count: float) -> "Components":
-        """After a split, the topic is the part that stays."""
+    def with_anchor(self, topic: int, mean: Floats, count: float) -> "Components":
+        """The topic starts again from this mean."""
         counts, means, anchors = self.mixture.counts.copy(), self.mixture.means.copy(), self.anchors.copy()
         row = self.row_of(topic)
         counts[row], means[row], anchors[row] = count, mean, mean
@@ -73,8 +73,8 @@ class Components:
         anchor = self.anchors[self.row_of(topic)]
         return replace(
             self.without([topic]),
-            dormant_ids=np.append(self.dormant_ids, topic)[-MOST_DORMANT:],
-            dormant_means=np.vstack([self.dormant_means, anchor])[-MOST_DORMANT:],
+            dormant_ids=np.append(self.dormant_ids, topic)[-_MOST_DORMANT:],
+            dormant_means=np.vstack([self.dormant_means, anchor])[-_MOST_DORMANT:],
         )
 
     def carried_over(self, old: Floats, new: Floats) -> "Components":

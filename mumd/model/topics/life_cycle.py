@@ -7,7 +7,7 @@ from mumd.model.clustering.kmeans import best_pairs, unit
 from mumd.model.clustering.mixture import Mixture
 from mumd.model.topics.components import Components
 from mumd.model.topics.registry import Registry
-from mumd.model.topics.splits import Split, find_splits
+from mumd.model.topics.splits import find_splits
 
 
 class LifeCycleParameters:
@@ -21,7 +21,7 @@ class LifeCycleParameters:
     fewest_authors = 2.5  # there, as a number of equally active ones, where the stream has that many
     dormant_share = 0.1  # of an average topic's
     # Cosines between two means:
-    related = 0.4  # a newborn names the topic that it came from as its parent
+    related = 0.3  # a newborn has the topic that it came from as its parent
     same_subject = 0.8  # above it a topic keeps its id, a dormant one wakes, and no new one is made
     twins = 0.9  # they merge; well above that, since a merge cannot be undone
 
@@ -47,63 +47,48 @@ class LifeCycle:
         weights = (len(points) / np.bincount(languages)[languages]) ** _P.small_language
         fewest_authors = min(_P.fewest_authors, len(np.unique(authors)) / 2)
         for split in find_splits(points, weights, authors, mixture.likeliest(points), mixture.means, random):
-            if (topic := int(before.ids[split.row])) in self.components.ids:
-                sound = (split.posts >= _P.fewest_posts) & (split.authors >= fewest_authors)
-                counts = split.posts * mixture.counts.sum() / len(points)
-                if self._is_worth(split) and sound.all():
-                    self._split(topic, split.means, counts)
-                elif sound.any():
-                    self._follow(topic, split.posts @ split.means / split.posts.sum(), counts.sum())
-        shares = self.components.mixture.shares
-        for topic in self.components.ids[shares < _P.dormant_share / len(shares)].tolist():
-            if not self._registry.is_seeded(topic):
-                self._make_dormant(topic, "has few posts left")
-        self._keep_to_limit()
+            topic, counts = int(before.ids[split.row]), split.posts * mixture.counts.sum() / len(points)
+            sound = (split.posts >= _P.fewest_posts) & (split.authors >= fewest_authors)
+            are_two = _cosines(split.means, split.means[1])[0] < _P.same_subject
+            if sound.all() and are_two and split.gain >= self._least_gain:
+                self._split(topic, split.means, counts)
+            elif sound.any():
+                self._follow(topic, counts @ split.means / counts.sum(), counts.sum())
+        self._retire_smallest()
         return self.components
-
-    def _is_worth(self, split: Split) -> bool:
-        return (
-            split.gain >= self._least_gain and _cosines(split.means[:1], split.means[1])[0] < _P.same_subject
-        )
 
     def _split(self, topic: int, means: Floats, counts: Floats) -> None:
         """The part that is nearer to what the id has meant keeps it, if it is near enough."""
-        row = self.components.row_of(topic)
-        likeness = _cosines(means, self.components.anchors[row])
+        likeness = _cosines(means, self.components.anchors[self.components.row_of(topic)])
         near, far = np.argsort(-likeness)
-        if not self._is_distinct(means[far], row):
+        if not self._has_room(means[far], counts.min(), topic):
             return
-        if len(self.components) >= self._limit and counts.min() < 2 * self.components.mixture.counts.min():
-            return
+        self._admit(means[far], counts[far], topic)
         if likeness[near] >= _P.same_subject or self._registry.is_seeded(topic):
-            self.components = self.components.narrowed(topic, means[near], counts[near])
-            self._admit(means[far], counts[far], topic if likeness[far] > _P.related else None)
+            self.components = self.components.with_anchor(topic, means[near], counts[near])
         else:
-            self._admit(means[far], counts[far], topic)
             self._admit(means[near], counts[near], topic)
-            self._leave(topic, "has split in two")
+            self._make_dormant(topic, "has split in two")
 
     def _follow(self, topic: int, mean: Floats, count: float) -> None:
-        """Posts that have left what the id has meant go on under a new one."""
-        row = self.components.row_of(topic)
-        anchor, mixture = self.components.anchors[row], self.components.mixture
+        """Posts that have left what the id has meant get a new one. The old topic returns to its anchor."""
+        row, mixture = self.components.row_of(topic), self.components.mixture
+        anchor = self.components.anchors[row]
         cosine = _cosines(mean[None], anchor)[0]
         gain = count / mixture.counts.sum() * np.linalg.norm(mean) * (1 - cosine)
-        if cosine < _P.same_subject and gain >= self._least_gain and self._is_distinct(mean, row):
+        if cosine < _P.same_subject and gain >= self._least_gain and self._has_room(mean, count, topic):
             self._admit(mean, count, topic)
-            self._leave(topic, "has lost its posts to another subject")
-
-    def _leave(self, topic: int, why: str) -> None:
-        if not self._registry.is_seeded(topic):
-            self._make_dormant(topic, why)
+            self.components = self.components.with_anchor(topic, anchor, mixture.counts[row] / 2)
 
     @property
     def _least_gain(self) -> float:
         return _P.least_gain * min(len(self.components) / _P.usual_topics, 1)
 
-    def _is_distinct(self, mean: Floats, parent_row: int) -> bool:
-        others = np.delete(self.components.mixture.means, parent_row, 0)
-        return bool((_cosines(others, mean) < _P.same_subject).all())
+    def _has_room(self, mean: Floats, count: float, parent: int) -> bool:
+        """Whether no other topic has this subject, and at the limit, whether one is far smaller."""
+        mixture = self.components.mixture
+        is_new = (_cosines(mixture.means[self.components.ids != parent], mean) < _P.same_subject).all()
+        return bool(is_new and (len(mixture) < self._limit or count > 2 * mixture.counts.min()))
 
     def found(self, seeds: list[str], direction: Floats, points: Floats) -> Components:
         """A topic that stays, on the posts nearest to a codebook's words, or else the one already there."""
@@ -113,7 +98,7 @@ class LifeCycle:
         likeness = _cosines(mixture.means, mean) * free
         if likeness.max() >= _P.same_subject:
             topic = int(self.components.ids[likeness.argmax()])
-            self.components = self.components.narrowed(topic, mean, mixture.counts[likeness.argmax()])
+            self.components = self.components.with_anchor(topic, mean, mixture.counts[likeness.argmax()])
         else:
             topic = self._registry.enter(None, self._now)
             self.components = self.components.with_topic(topic, mean, mean, mixture.counts.mean())
@@ -127,7 +112,7 @@ class LifeCycle:
         heirs = {row: old[at] for row, at in best_pairs(unit(fresh.means) @ unit(anchors).T, _P.same_subject)}
         for row, (mean, count) in enumerate(zip(fresh.means, fresh.counts, strict=True)):
             if row in heirs:
-                self.components = self.components.narrowed(heirs[row], mean, count)
+                self.components = self.components.with_anchor(heirs[row], mean, count)
             else:
                 self._admit(mean, count, None)
         for topic in old:
@@ -142,26 +127,31 @@ class LifeCycle:
         for pair in best_pairs(np.triu(means @ means.T, 1), _P.twins):
             ranked = sorted(pair, key=lambda row: (self._registry.is_seeded(ids[row]), mixture.counts[row]))
             merged, survivor = ids[ranked].tolist()
-            if np.isin([merged, survivor], self.components.ids).all() and not self._registry.is_seeded(
-                merged
-            ):
+            both_active = merged in self.components.ids and survivor in self.components.ids
+            if both_active and not self._registry.is_seeded(merged):
                 self.components = self.components.without([merged])
                 self._registry.record_merge(merged, survivor, self._now)
 
-    def _keep_to_limit(self) -> None:
-        by_size = self.components.ids[np.argsort(self.components.mixture.counts)].tolist()
-        free = [topic for topic in by_size if not self._registry.is_seeded(topic)]
-        for topic in free[: max(len(by_size) - self._limit, 0)]:
-            self._make_dormant(topic, "has given way to a larger one")
+    def _retire_smallest(self) -> None:
+        ids, shares = self.components.ids, self.components.mixture.shares
+        for row in np.argsort(shares, kind="stable").tolist():
+            has_faded = shares[row] < _P.dormant_share / len(shares)
+            if (has_faded or len(self.components) > self._limit) and not self._registry.is_seeded(ids[row]):
+                self._make_dormant(
+                    int(ids[row]), "has few posts left" if has_faded else "has given way to a larger one"
+                )
 
     def _admit(self, mean: Floats, count: float, parent: int | None) -> None:
-        """Wakes the dormant topic that has this subject, or else gives birth to one."""
+        """Wakes the dormant topic that has this subject, or else gives birth to one, clear of dormancy."""
+        count = max(count, 2 * _P.dormant_share * self.components.mixture.counts.mean())
         likeness = _cosines(self.components.dormant_means, mean)
         if likeness.max(initial=0) > _P.same_subject:
             row = likeness.argmax()
             topic, anchor = int(self.components.dormant_ids[row]), self.components.dormant_means[row]
             self._registry.record_waking(topic, self._now)
         else:
+            source = self.components.anchors[self.components.ids == parent]
+            parent = parent if (_cosines(source, mean) > _P.related).any() else None
             topic, anchor = self._registry.record_birth(parent, self._now), mean
         self.components = self.components.with_topic(topic, mean, anchor, count)
 

@@ -1,5 +1,6 @@
 """Every topic that there has been, and the events of their lives."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,15 @@ from mumd.arrays import Floats, Ints
 from mumd.model.topics.components import Components
 from mumd.model.views import Event, Topic
 
-RECENT_HALF_LIFE = 10_000  # posts
+_RECENT_HALF_LIFE = 10_000  # posts
 
 
 class Registry:
-    def __init__(self, entries: list[Topic], posts: int = 0) -> None:
+    def __init__(self, entries: Sequence[Topic], posts: int = 0) -> None:
         self.entries = {entry.id: entry for entry in entries}
         self._events: list[Event] = []
         self._recent = np.zeros(max(self.entries, default=-1) + 1)  # by topic id: its posts, decayed
-        self._recent[list(self.entries)] = [e.recent / 100 * min(posts, RECENT_HALF_LIFE) for e in entries]
+        self._recent[list(self.entries)] = [e.recent / 100 * min(posts, _RECENT_HALF_LIFE) for e in entries]
 
     def enter(self, parent: int | None, now: float | None) -> int:
         topic = max(self.entries, default=-1) + 1
@@ -77,7 +78,7 @@ class Registry:
                     self._amend(entry.id, born=float(firsts[entry.id]))
         topics = credited[:, 0]
         counts = np.bincount(topics + 1, minlength=len(self._recent) + 1)[1:].astype(np.float64)
-        counts[: len(self._recent)] += self._recent * 0.5 ** (len(topics) / RECENT_HALF_LIFE)
+        counts[: len(self._recent)] += self._recent * 0.5 ** (len(topics) / _RECENT_HALF_LIFE)
         self._recent = counts
 
     def listing(self) -> list[Topic]:

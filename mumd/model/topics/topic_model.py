@@ -1,12 +1,11 @@
 """Scores batches of posts, and learns from them."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 
 import msgspec
 import numpy as np
 
 from mumd.arrays import Floats, Mask
-from mumd.model.clustering.kmeans import sums_by
 from mumd.model.clustering.mixture import Mixture
 from mumd.model.embedding import retraining
 from mumd.model.embedding.corpus import Corpus
@@ -19,7 +18,7 @@ from mumd.model.sampling.recent_counts import RecentCounts
 from mumd.model.scores import NO_TOPIC, Scores
 from mumd.model.text.lexicon import Lexicon, Posts
 from mumd.model.topics.components import Components
-from mumd.model.topics.first_model import clustered, first_mixture, require_texts, topics_by_language
+from mumd.model.topics.first_model import first_mixture, language_mixtures, require_texts
 from mumd.model.topics.life_cycle import LifeCycle
 from mumd.model.topics.presets import preset_of
 from mumd.model.topics.registry import Registry
@@ -35,7 +34,6 @@ class TopicParameters:
     half_life = 10_000  # posts learned from, so that a flood of copies makes the topics forget nothing
     window = 12_000  # the latest posts learned from, in which splits are sought
     reviews_at_swap = 4  # each can double the topics of a new language
-    too_few = 2  # a language with this many times fewer topics than its due has them found anew
     remembered_texts = 1 << 17
 
 
@@ -68,6 +66,7 @@ class TopicModel:
         settings: ModelSettings,
         vectors: WordVectors | None,
         mixture: Mixture | None = None,
+        register: Sequence[Topic] = (),
     ) -> "TopicModel":
         """The first model, from whichever of its halves are given. `learn` expects the same posts again."""
         preset, trained = preset_of(settings.preset), posts[fair_rows(posts)]
@@ -80,8 +79,9 @@ class TopicModel:
         mixture = mixture or first_mixture(
             points, embedding.languages_of(fair), settings.topics, preset, settings.seed
         )
-        registry = Registry([])
+        registry = Registry(register)
         components = Components.start(mixture, np.array([registry.enter(None, None) for _ in mixture.counts]))
+        components = registry.reconcile(components)
         expected_unknown = retraining.expected_unknown(trained, embedding)
         schedule = Schedule(len(posts), len(posts), len(fair), expected_unknown, len(trained.words))
         topics = TopicModel(lexicon, settings, embedding, components, schedule, registry)
@@ -120,6 +120,17 @@ class TopicModel:
         waits = ~embedded.understood & may_wait & self.retrains
         return Scores(topics, weights, fit, embedded.unknown, waits)
 
+    def fit(self, posts: Posts) -> Floats:
+        """From 0 to 1: a post's cosine with its topic over the usual one, times the share known of its words.
+
+        A cosine alone says too little, since one known word can lie as near to a topic as any post does.
+        """
+        vectors, mixture = self.embedding.embed(posts).vectors, self._components.mixture
+        means = mixture.means[mixture.likeliest(vectors)]
+        relative = np.einsum("ij,ij->i", vectors, means) / np.maximum(np.square(means).sum(1), 1e-12)
+        fit: Floats = np.clip(relative, 0, 1) * self.embedding.known_shares(posts)
+        return fit
+
     def learn(self, posts: Posts, now: float | None) -> Scores:
         """Posts gather until there are enough for a step of EM, whatever the size of the batches."""
         schedule = self._schedule
@@ -157,10 +168,9 @@ class TopicModel:
             self._window = [latest]
             latest, points = _known(latest, self.embedding)
             random = np.random.default_rng([self._settings.seed, self._schedule.stepped_at])
+            languages = self.embedding.languages_of(latest)
             for _ in range(reviews):
-                self._components = self._life_cycle(now).review(
-                    points, latest.authors, self.embedding.languages_of(latest), random
-                )
+                self._components = self._life_cycle(now).review(points, latest.authors, languages, random)
 
     def _life_cycle(self, now: float | None) -> LifeCycle:
         return LifeCycle(self._components, self.registry, self._settings.topics, now)
@@ -215,22 +225,14 @@ class TopicModel:
     def _refit(self, posts: Posts, everything: bool, now: float | None) -> None:
         """Finds all the topics anew, or else those of each language that has far too few."""
         posts, points = _known(posts, self.embedding)
-        languages, size, seed = self.embedding.languages_of(posts), self._settings.topics, self._settings.seed
+        given = points, self.embedding.languages_of(posts), self._settings.topics, self._preset
+        before, seed = self._components, self._settings.seed
         if everything:
-            fresh = first_mixture(points, languages, size, self._preset, seed)
-            self._components = self._life_cycle(now).refit(fresh, self._components.ids)
+            self._components = self._life_cycle(now).refit(first_mixture(*given, seed), before.ids)
             self._schedule.founded_on = len(posts)
-        elif languages.any():
-            before, due = self._components, topics_by_language(languages, size)
-            votes = sums_by(before.mixture.likeliest(points), np.eye(len(due))[languages], len(before))
-            for language, count in enumerate(due.tolist()):
-                own, rows = before.ids[votes[:, language] > votes.sum(1) / 2], languages == language
-                if _P.too_few * len(own) < count:
-                    fresh = Mixture.start(
-                        points[rows], clustered(points[rows], count, bool(size), seed), self._preset.pooling
-                    )
-                    fresh = replace(fresh, counts=fresh.counts * before.mixture.counts.sum() / len(points))
-                    self._components = self._life_cycle(now).refit(fresh, own)
+        else:
+            for fresh, replaced in language_mixtures(before.mixture, *given, seed):
+                self._components = self._life_cycle(now).refit(fresh, before.ids[replaced])
 
     def register(self) -> list[Topic]:
         return self.registry.listing()

@@ -33,8 +33,8 @@ def texts_of(posts):
 
 
 class Learner:
-    def __init__(self, warm_up, **settings):
-        self.model = Model.warm_up(texts_of(warm_up), ModelSettings(**settings), None)
+    def __init__(self, warm_up, codebook=None, **settings):
+        self.model = Model.warm_up(texts_of(warm_up), ModelSettings(**settings), None, codebook)
         self.events, self.sample = [], warm_up.clear()
         self.learn(warm_up)
 
