@@ -15,6 +15,7 @@ from mumd.settings.kafka import KafkaSettings
 
 WAIT_MS = 400  # the longest that a poll blocks: the loop wants a sign of life twice a second
 METADATA_MS = 3000  # how soon an idle worker notices a recreated topic, a new partition or a silent cluster
+SILENCE_SECONDS = 8.0  # longer than one request to a dead broker takes to fail
 LEAVE_MS = 1000  # leaving the group only saves the others the session timeout
 STALLED_MS = 60_000  # a worker that reads no batch for this long gives its partitions up
 
@@ -36,6 +37,7 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
         self.interrupted = False  # by a rebalance, since `resume`
         self._topics, self._group, self._settled = settings.topic, group, settled
         self._described_at = time.monotonic()
+        self._failing_since: float | None = None
         self._mirrored: dict[TopicPartition, int] = {}
         self._mirroring = Future()
         # Kafka admits to a group only those who name its assignor, which keeps other deployments out.
@@ -94,12 +96,15 @@ class Member(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def describe_topics(self, every_ms: int = 0) -> None:
         """Refresh the topics' ids. Another broker may answer next time, so only long silence is a fault."""
-        silence_ms = (time.monotonic() - self._described_at) * 1000
+        if (now := time.monotonic()) - self._described_at < every_ms / 1000:
+            return
         try:
-            if silence_ms >= every_ms:
-                self._describe()
+            self._describe()
+            self._failing_since = None
         except errors.KafkaError as error:
-            if isinstance(error, errors.AuthorizationError) or silence_ms > METADATA_MS + ANSWER_MS:
+            self._failing_since = self._failing_since or now
+            is_silent = time.monotonic() - self._failing_since > SILENCE_SECONDS
+            if is_silent or isinstance(error, errors.AuthorizationError):
                 raise
 
     def _describe(self) -> None:
