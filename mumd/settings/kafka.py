@@ -55,7 +55,7 @@ class BrokerSettings(Settings):
     )
     kafka_compression: Literal["none", "gzip", "snappy", "lz4", "zstd"] | None = Field(
         None,
-        description="For what mumd writes: none, gzip, snappy, lz4 or zstd. lz4, but none on Event Hubs.",
+        description="Write with none, gzip, snappy, lz4 or zstd. By default lz4, or none on Event Hubs.",
     )
 
     @field_validator("kafka")
