@@ -8,7 +8,7 @@ import typer
 from mumd.cli.app import AsJson, app, with_settings
 from mumd.cli.output import complain, plural, print_json, print_line, print_table
 from mumd.cli.reading import Since, Until, reading, warn_of_short_history
-from mumd.query.replies import Comparison, Contrast
+from mumd.query.replies import Comparison, Contrast, TopicContrast
 from mumd.settings.state import StateSettings
 
 _THEMES_SHOWN = 3
@@ -58,7 +58,9 @@ def compare(
 
 def _print_comparison(found: Comparison, limit: int) -> None:
     def figures(contrast: Contrast) -> list[object]:
-        return [*contrast.shares, contrast.difference, "" if contrast.clear else "may be chance"]
+        is_newborn = isinstance(contrast, TopicContrast) and contrast.newborn
+        remark = "born since" if is_newborn else "" if contrast.clear else "may be chance"
+        return [*contrast.shares, contrast.difference, remark]
 
     print_line(f"Distance: {found.distance:.2f} (0 is the same, 1 is nothing shared)")
     for place, side in enumerate(found.sides):

@@ -93,6 +93,7 @@ class TopicContrast(Contrast, frozen=True):
     id: int
     label: str  # of that side's period
     subject: bool
+    newborn: bool  # it was born after a side's period, whose posts on the subject went to other topics
 
 
 class ThemeContrast(Contrast, frozen=True):

@@ -88,11 +88,14 @@ def compare(
     ]
     means, leads, is_clear = _contrasts(moments)
     ids, topics, theme_contrasts = catalogue.topics.tolist(), [], []
+    first_end = min(span.until or np.inf for _, span in periods)
     for side, at in sorted(np.argwhere(leads > _LEAST_LEAD).tolist(), key=lambda cell: -leads[*cell]):
         contrast = (100 * means[:, at]).tolist(), side, 100 * float(leads[side, at]), bool(is_clear[side, at])
         if at < len(ids):
+            topic = catalogue.registry[ids[at]]
+            is_newborn = topic.born is not None and topic.born >= first_end
             topics.append(
-                TopicContrast(*contrast, ids[at], named[side][ids[at]], bool(catalogue.is_subject[at]))
+                TopicContrast(*contrast, topic.id, named[side][topic.id], topic.subject, is_newborn)
             )
         else:
             theme_contrasts.append(ThemeContrast(*contrast, themes[at - len(ids)]))

@@ -120,7 +120,7 @@ async function userPage(name, { by, since, until, active_days }, status) {
 function contrastTable({ sides, topics }, side) {
   const rows = topics.filter((topic) => topic.subject && topic.side === side);
   const top = largest(topics.filter((topic) => topic.subject).flatMap((topic) => topic.shares));
-  const cells = { Topic: (topic) => [topicLink(topic), !topic.clear && [" ", tag("may be chance")]] };
+  const cells = { Topic: (topic) => [topicLink(topic), topic.newborn && [" ", tag("born since")], !topic.clear && [" ", tag("may be chance")]] };
   sides.forEach(({ name }, place) => {
     cells[`#${name}${" ".repeat(place)}`] = (topic) => bar(topic.shares[place] / top, percent(topic.shares[place]), place ? "second" : "first");
   });

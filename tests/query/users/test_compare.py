@@ -42,7 +42,8 @@ def test_a_tiny_third_set_hides_nothing_that_sets_the_others_apart(profiles):
 def test_two_periods_show_what_began_between_them(profiles):
     found = profiles.compare(periods=["..2025-04", "2025-05"])
     newborn = next(topic for topic in found.topics if topic.side == 1)
-    assert newborn.clear and newborn.shares[0] < newborn.shares[1] / 2
+    assert newborn.clear and newborn.newborn and newborn.shares[0] == 0 and "robotaxi" in newborn.label
+    assert not any(topic.newborn for topic in found.topics if topic.shares[0])
     march = sum(profile.posts for profile in profiles.get_many([p.user for p in profiles], until="2025-04"))
     assert (found.sides[0].name, found.sides[0].posts) == ("everyone, ..2025-04", march)
 
