@@ -2,43 +2,75 @@
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from mumd.model.labels.periods import PeriodCounts
+import numpy as np
+
+from mumd.arrays import Ints
+from mumd.model.labels.periods import PeriodCells, PeriodCounts
 from mumd.query.catalogue import Catalogue
-from mumd.state.models.labels import StoredPeriods, read_periods
+from mumd.state.models.labels import read_period_part, read_period_versions
 from mumd.state.redis.client import Store
 
 
 class PeriodLabels:
-    """Each answer has every unmerged topic. A user's name wins; the lifetime label is the last resort."""
+    """Each answer has the `topics` asked for, or else every unmerged one.
+
+    A user's name for a topic wins, and its lifetime label is the last resort.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store, self._lock = store, threading.Lock()
-        self._stored: StoredPeriods = {}
+        self._parts: list[tuple[object, PeriodCells]] = []  # each with its version
         self._cached: tuple[Catalogue, PeriodCounts] | None = None
 
-    def between(self, catalogue: Catalogue, since: float | None, until: float | None) -> dict[int, str]:
-        return self.by_period(catalogue, [since], [until])[0]
+    def between(
+        self,
+        catalogue: Catalogue,
+        since: float | None,
+        until: float | None,
+        topics: Collection[int] | None = None,
+    ) -> dict[int, str]:
+        return self.by_period(catalogue, [since], [until], topics)[0]
 
     def by_period(
-        self, catalogue: Catalogue, starts: Sequence[float | None], ends: Sequence[float | None]
+        self,
+        catalogue: Catalogue,
+        starts: Sequence[float | None],
+        ends: Sequence[float | None],
+        topics: Collection[int] | None = None,
     ) -> list[dict[int, str]]:
         """Times are seconds since 1970, and None leaves that end open."""
         periods = [
             (0 if start is None else start, math.inf if end is None else end)
             for start, end in zip(starts, ends, strict=True)
         ]
+        lifetime = {
+            id: catalogue.labels[id] for id in (catalogue.topics.tolist() if topics is None else topics)
+        }
         with self._lock:
-            found = self._counts(catalogue).labels(periods)
-        lifetime = {id: catalogue.labels[id] for id in catalogue.topics.tolist()}
-        names = {id: label for id, label in lifetime.items() if label != catalogue.registry[id].label}
-        return [lifetime | labels | names for labels in found]
+            found = self._counts(catalogue).labels(periods, lifetime.keys() - catalogue.names.keys())
+        return [lifetime | labels for labels in found]
 
     def _counts(self, catalogue: Catalogue) -> PeriodCounts:
         """The counts are published with the registry, so they stand for as long as the catalogue does."""
-        if not self._cached or self._cached[0] is not catalogue:
-            self._stored = read_periods(self._store, self._stored)
-            parts = [part for _, part in self._stored.values() if part]
-            self._cached = catalogue, PeriodCounts(parts, catalogue.topics[catalogue.columns])
-        return self._cached[1]
+        if self._cached and self._cached[0] is catalogue:
+            return self._cached[1]
+        is_same = self._cached is not None and np.array_equal(
+            _survivors(self._cached[0]), _survivors(catalogue)
+        )
+        for number, version in enumerate(read_period_versions(self._store)):
+            if number >= len(self._parts) or self._parts[number][0] != version:
+                before = self._parts[number - 1][1] if number else None
+                self._parts[number:] = [
+                    (version, PeriodCells.load(read_period_part(self._store, number), before))
+                ]
+                is_same = False
+        parts = [part for _, part in self._parts]
+        counts = self._cached[1] if self._cached and is_same else PeriodCounts(parts, _survivors(catalogue))
+        self._cached = catalogue, counts
+        return counts
+
+
+def _survivors(catalogue: Catalogue) -> Ints:
+    return catalogue.topics[catalogue.columns]

@@ -42,8 +42,8 @@ def choose_labels(
         found, is_new = search.run(allowed, fair)
         picks[is_new], has_subject[is_new] = found[is_new], True
     for fair in (True, False):  # chatter is labelled by whatever it has
-        is_new = picks[:, 0] < 0
-        picks[is_new] = search.run(is_new[search.group], fair, least_support=1e-9)[0][is_new]
+        if (is_new := picks[:, 0] < 0).any():
+            picks[is_new] = search.run(is_new[search.group], fair, least_support=1e-9)[0][is_new]
     return search.labels(picks, has_subject)
 
 
@@ -51,7 +51,8 @@ class _Search:
     """Each array has an entry for each row of the counts, which are sorted by group."""
 
     def __init__(self, counts: TermCounts, spellings: Sequence[str], pairs: TermCounts) -> None:
-        order, ranks = counts.ranking()
+        counts = counts[np.argsort(counts.terms)]  # so that no other group decides how ties fall
+        order, ranks = counts.ranking(stable=True)
         self._counts = counts = counts[order]
         self._starts, self.group = np.flatnonzero(ranks == 0), np.cumsum(ranks == 0) - 1
         self.groups, sizes = len(self._starts), counts.posts[self._starts][self.group]
@@ -98,6 +99,8 @@ class _Search:
         picks = np.full((self.groups, _P.parts), -1)
         recall, strays, coverage, specific = np.zeros((4, self.groups))
         for part in range(_P.parts):
+            if not len(rows):
+                break
             group = self.group[rows]
             recalls = recall[group] + fresh[rows] * trust[rows]
             measures = recalls / (_P.recall_weight + recalls + strays[group] + self._strays[rows])

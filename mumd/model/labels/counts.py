@@ -115,7 +115,8 @@ class TermCounts:
         ):
             add.at(total, numbers, amounts)
         # Positive floats sort as their bits do, so one maximum finds both the most votes and who has them.
-        votes = np.add.reduceat(self.lead[order], voters).view(np.uint32).astype(np.uint64)
+        leads = np.add.reduceat(self.lead[order], voters, dtype=float).astype(np.float32)
+        votes = leads.view(np.uint32).astype(np.uint64)
         most = np.zeros(len(firsts), np.uint64)
         np.maximum.at(most, numbers[order[voters]], votes << _AUTHOR_BITS | self.authors[order[voters]])
         lead = np.maximum(2 * (most >> _AUTHOR_BITS).astype(np.uint32).view(np.float32) - sums[3], 0)
@@ -123,12 +124,12 @@ class TermCounts:
             self.groups[firsts], self.terms[firsts], sums[0], sums[1], sums[2], lead, most.astype(np.uint16)
         )
 
-    def ranking(self) -> tuple[Ints, Ints]:
+    def ranking(self, stable: bool = False) -> tuple[Ints, Ints]:
         """The rows by group, with its size first and then its most promising terms; and their ranks."""
         merit = (self.posts - 0.7 * self.lead) * np.sqrt(np.sqrt(self.posts / self.overall))
         merit[self.terms == EVERY_POST] = np.inf
         keys = self.groups.view(np.uint64) << 64 - _GROUP_BITS | (~merit.view(np.uint32) << 1) >> 2
-        order, places = np.argsort(keys), np.arange(len(self))
+        order, places = np.argsort(keys, stable=stable), np.arange(len(self))
         return order, places - np.maximum.accumulate(places * run_starts(self.groups[order]))
 
     def best(self, terms: int) -> "TermCounts":

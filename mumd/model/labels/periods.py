@@ -1,7 +1,9 @@
 """Each topic's terms by day, week and month, and its label for any period."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from functools import reduce
+from itertools import chain
 from operator import or_
 
 import numpy as np
@@ -24,7 +26,7 @@ _UNITS = "D", "W", "M"
 _THURSDAY = 3  # NumPy's weeks start on a Thursday, as 1970 did
 _MOST_CACHED = 2_000
 
-_Rows = tuple[int, int]  # a range of the sorted cells
+_Span = tuple[int, int]  # some periods of one level: their first cell, and the one after their last
 
 
 def _periods(seconds: Floats, level: int) -> Ints:
@@ -59,53 +61,69 @@ def add_cells(cells: TermCounts, more: TermCounts) -> TermCounts:
     return cells
 
 
+@dataclass(frozen=True)
+class PeriodCells:
+    """The cells of one stored part, in order. Decoding the large part is slow, and it seldom changes."""
+
+    counts: TermCounts
+    numbers: dict[str, int]  # of its words, and of those of the part before it
+
+    @staticmethod
+    def load(part: Part | None, before: "PeriodCells | None" = None) -> "PeriodCells":
+        numbers = dict(before.numbers) if before else {}
+        counts = TermCounts.load(
+            part, lambda words: np.array([numbers.setdefault(w, len(numbers)) for w in words], np.int64)
+        )
+        return PeriodCells(counts[np.argsort(counts.groups, kind="stable")], numbers)
+
+
 class PeriodCounts:
     """Labels for any period, from the stored cells."""
 
-    def __init__(self, parts: Sequence[Part], survivors: Ints) -> None:
+    def __init__(self, parts: Sequence[PeriodCells], survivors: Ints) -> None:
         """`survivors` has, by topic id, the topic that it counts towards."""
-        self._words = list({word: None for part in parts for word in part.facts["words"]})
-        self._survivors, numbers = survivors, {word: number for number, word in enumerate(self._words)}
+        self._tables, self._words = [part.counts for part in parts], list(parts[-1].numbers)
+        self._survivors = np.pad(survivors, (0, _TOPIC + 1 - len(survivors)), constant_values=_TOPIC)
+        self._labels: dict[_Span, dict[int, str]] = {}  # empty text where a topic has too few posts
 
-        def number(words: list[str]) -> Ints:
-            return np.array([numbers[word] for word in words], np.int64)
-
-        cells = TermCounts.join([TermCounts.load(part, number) for part in (None, *parts)])
-        cells = cells[cells.groups & _TOPIC < len(survivors)]
-        self._cells = cells[np.argsort(cells.groups, kind="stable")]
-        self._labels: dict[_Rows, dict[int, str]] = {}
-
-    def labels(self, periods: Sequence[tuple[float, float]]) -> list[dict[int, str]]:
+    def labels(self, periods: Sequence[tuple[float, float]], topics: Collection[int]) -> list[dict[int, str]]:
         """By topic. Where one has too few posts the period is widened, and if that fails it is left out."""
-        if not periods:
-            return []
+        if not topics:
+            return [{} for _ in periods]
         if len(self._labels) > _MOST_CACHED:
             self._labels.clear()
-        covers = self._covers(*np.clip(periods, 0, _LAST_SECOND).T)
-        self._choose(list({rows for cover in covers for rows in cover} - self._labels.keys()))
-        return [reduce(or_, (self._labels[rows] for rows in reversed(cover)), {}) for cover in covers]
+        covers = _covers(*np.clip(np.reshape(periods, (-1, 2)), 0, _LAST_SECOND).T)
+        wanted = set(topics)
+        if missing := {s for cover in covers for s in cover if not wanted <= self._labels.get(s, {}).keys()}:
+            self._choose(list(missing), wanted)
+        found = {s: {t: self._labels[s][t] for t in wanted if self._labels[s][t]} for s in {*chain(*covers)}}
+        return [reduce(or_, (found[span] for span in reversed(cover)), {}) for cover in covers]
 
-    def _covers(self, starts: Floats, ends: Floats) -> list[list[_Rows]]:
-        """For each period: the cells that cover it most closely, and then wider and wider ones."""
-        rows, lengths = [], []
-        for level, margin in ((DAY, 0), (WEEK, 0), (MONTH, 0), (MONTH, _SEASON_SECONDS)):
-            first = _periods(np.maximum(starts - margin, 0), level)
-            span = np.array([first, _periods(np.maximum(starts, ends - 1) + margin, level) + 1])
-            rows.append(zip(*np.searchsorted(self._cells.groups, _cells(level, span)).tolist(), strict=True))
-            lengths.append(np.diff(_starts(span, level), axis=0)[0])
-        closest = np.max([level * (lengths[level] <= _SLACK * lengths[DAY]) for level in LEVELS], 0)
-        return [cover[level:] for level, *cover in zip(closest.tolist(), *rows, strict=True)]
-
-    def _choose(self, wanted: list[_Rows]) -> None:
-        if not wanted:
-            return
-        starts, ends = np.array(wanted).T
-        cells = self._cells[spans(starts, ends - starts)]
-        places = np.repeat(np.arange(len(wanted)), ends - starts)
-        counts = cells.regrouped(places << _PERIOD_SHIFT | self._survivors[cells.groups & _TOPIC]).summed()
+    def _choose(self, periods: list[_Span], topics: set[int]) -> None:
+        is_wanted, chosen = np.zeros(_TOPIC + 1, np.bool_), []
+        is_wanted[list(topics)] = True
+        for table in self._tables:
+            starts, ends = np.searchsorted(table.groups, np.array(periods).T)
+            rows, places = spans(starts, ends - starts), np.repeat(np.arange(len(periods)), ends - starts)
+            survivors = self._survivors[table.groups[rows] & _TOPIC]
+            kept = is_wanted[survivors]
+            chosen.append(table[rows[kept]].regrouped(places[kept] << _PERIOD_SHIFT | survivors[kept]))
+        counts = TermCounts.join(chosen).summed()
         is_enough = (counts.terms == EVERY_POST) & (counts.samples >= _P.least_samples)
         counts = counts[np.isin(counts.groups, counts.groups[is_enough])]
-        self._labels |= {rows: {} for rows in wanted}
+        for span in periods:
+            self._labels.setdefault(span, {}).update(dict.fromkeys(topics, ""))
         for group, label in choose_labels(counts, self._words).items():
-            if label.text:
-                self._labels[wanted[group >> _PERIOD_SHIFT]][group & _TOPIC] = label.text
+            self._labels[periods[group >> _PERIOD_SHIFT]][group & _TOPIC] = label.text
+
+
+def _covers(starts: Floats, ends: Floats) -> list[list[_Span]]:
+    """For each period: the cells that cover it most closely, and then wider and wider ones."""
+    covers, lengths = [], []
+    for level, margin in ((DAY, 0), (WEEK, 0), (MONTH, 0), (MONTH, _SEASON_SECONDS)):
+        first = _periods(np.maximum(starts - margin, 0), level)
+        span = np.array([first, _periods(np.maximum(starts, ends - 1) + margin, level) + 1])
+        covers.append(zip(*_cells(level, span).tolist(), strict=True))
+        lengths.append(np.diff(_starts(span, level), axis=0)[0])
+    closest = np.max([level * (lengths[level] <= _SLACK * lengths[DAY]) for level in LEVELS], 0)
+    return [cover[level:] for level, *cover in zip(closest.tolist(), *covers, strict=True)]

@@ -6,14 +6,12 @@ from mumd.state.models.storage import read_part
 from mumd.state.redis.client import Store
 from mumd.state.redis.meta import Meta
 
-StoredPeriods = dict[str, tuple[object, Part | None]]  # by name: a part's version, and the part
+
+def read_period_versions(store: Store) -> list[object]:
+    """For each of the parts, oldest counts first: a value that changes when it does."""
+    meta = Meta.read(store)
+    return [(meta.text("uuid"), meta.count(f"version:{name}")) for name in PERIOD_PARTS]
 
 
-def read_periods(store: Store, known: StoredPeriods) -> StoredPeriods:
-    """Reads only the parts that have changed since `known`."""
-    meta, stored = Meta.read(store), {}
-    for name in PERIOD_PARTS:
-        version = meta.text("uuid"), meta.count(f"version:{name}")
-        is_known = name in known and known[name][0] == version
-        stored[name] = known[name] if is_known else (version, read_part(store, name))
-    return stored
+def read_period_part(store: Store, number: int) -> Part | None:
+    return read_part(store, PERIOD_PARTS[number])

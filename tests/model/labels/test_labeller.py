@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from mumd.model.hashing import keys_of
 from mumd.model.labels.labeller import Labeller
 from mumd.model.labels.parameters import LabelParameters
-from mumd.model.labels.periods import PERIOD_PARTS, PeriodCounts
+from mumd.model.labels.periods import PERIOD_PARTS, PeriodCells, PeriodCounts
 from mumd.model.text.lexicon import Lexicon
 from mumd.model.text.tokeniser import tokenise
 from mumd.model.views import Topic
@@ -62,11 +62,14 @@ class Stream:
         self.lexicon = Lexicon()
         self.labeller = Labeller.load(self.parts, self.lexicon)
 
-    def label_for(self, since, until):
+    def periods(self):
         self.topic()
-        parts = [self.parts[name] for name in PERIOD_PARTS if name in self.parts]
+        older = PeriodCells.load(self.parts.get(PERIOD_PARTS[0]))
         survivors = np.array([t.id if t.merged_into is None else t.merged_into for t in self.registry])
-        return PeriodCounts(parts, survivors).labels([(at(since), at(until))])[0].get(OTHERS)
+        return PeriodCounts([older, PeriodCells.load(self.parts.get(PERIOD_PARTS[1]), older)], survivors)
+
+    def label_for(self, since, until):
+        return self.periods().labels([(at(since), at(until))], [OTHERS])[0].get(OTHERS)
 
 
 def parts_of(label):
@@ -110,6 +113,14 @@ def test_days_weeks_and_months_are_those_of_the_calendar():
     assert parts_of(stream.label_for("2021-01-25", "2021-02-01")) == {"ant", "bee"}
     assert parts_of(stream.label_for("2021-01-31", "2021-02-02")) == {"bee", "cod"}
     assert stream.label_for("2021-02-01", "2021-03-01") == "cod"
+
+
+def test_a_periods_label_does_not_depend_on_what_else_is_asked():
+    stream = Stream().learn(posts_on(9, [f"tie{number}x" for number in range(12)], 2000, days=140))
+    weeks = [(start, start + 7 * DAY) for start in at("2021-01-04") + 7 * DAY * np.arange(19)]
+    together = [labels[9] for labels in stream.periods().labels(weeks, range(OTHERS + 1))]
+    alone = stream.periods()
+    assert together == [alone.labels([week], [9])[0][9] for week in weeks]
 
 
 def test_publishing_changes_no_label():
