@@ -44,7 +44,7 @@ def copy_catalogue(store: Store) -> None:
         for change in changes:
             if change.meta:
                 change.write_fields(
-                    change.keys.views, {"version": version, "epoch": epoch or 0, "groups": centres}
+                    change.keys.views, {"version": version, "epoch": epoch or 0, "centres": centres}
                 )
                 change.write("DEL", change.keys.names)
                 change.write_each("HSET", change.keys.names, names)

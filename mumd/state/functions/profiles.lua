@@ -71,7 +71,8 @@ end
 
 -- Each group's centre holds square roots of shares, by surviving topic.
 local function groups_of(prefix, registry)
-  local groups = cjson.decode(redis.call('HGET', prefix .. 'views', 'groups') or '[]')
+  local stored = redis.call('HMGET', prefix .. 'views', 'groups', 'centres')  -- the home shard's, or a copy
+  local groups = cjson.decode(stored[1] or stored[2] or '[]')
   for _, group in ipairs(groups) do
     local shares, centre, norm = {}, {}, 0
     for id, root in pairs(group.centre) do
