@@ -1,7 +1,6 @@
 """Bluesky's Jetstream. Version 2 has the same facts as version 1, flat under `payload`."""
 
 import re
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -17,7 +16,7 @@ _STATUSES = ("deleted", "deactivated", "suspended", "takendown")
 
 # A record's key is usually a TID: microseconds since 1970 and ten more bits, in this base 32.
 _TID = re.compile(r"[2-7a-j][2-7a-z]{12}")
-_TID_DIGITS = str.maketrans("234567abcdefghijklmnopqrstuvwxyz", "0123456789abcdefghijklmnopqrstuv")
+_TID_DIGITS = bytes.maketrans(b"234567abcdefghijklmnopqrstuvwxyz", b"0123456789abcdefghijklmnopqrstuv")
 _FIRST_POST = datetime(2022, 11, 1, tzinfo=UTC).timestamp()  # an earlier time comes from a wrong clock
 _LATE_SECONDS = 3600  # a new post reaches Jetstream within seconds
 
@@ -114,19 +113,19 @@ def _posted(witnessed: str | None, rkey: str, created_at: object) -> str | None:
 
     A client may set any date, so the server's time gives way only if the key's is long before it too.
     """
-    own = [int(rkey.translate(_TID_DIGITS), 32) / 1024e6] if _TID.fullmatch(rkey) else []
-    with suppress(ValueError):
-        late = _seconds(witnessed or "") - _LATE_SECONDS
-        if all(time < late for time in own):
-            with suppress(ValueError):
-                own.append(_seconds(str(created_at)))
-            if own and _FIRST_POST < max(own) < late:
-                return datetime.fromtimestamp(max(own), UTC).isoformat(timespec="microseconds")
+    late = _seconds(witnessed) - _LATE_SECONDS
+    keyed = int(rkey.encode().translate(_TID_DIGITS), 32) / 1024e6 if _TID.fullmatch(rkey) else 0
+    if keyed < late and _FIRST_POST < (own := max(keyed, _seconds(created_at))) < late:
+        return datetime.fromtimestamp(own, UTC).isoformat(timespec="microseconds")
     return witnessed
 
 
-def _seconds(time: str) -> float:
-    if time.isdigit():
-        return int(time[:20]) / 1e6
-    parsed = datetime.fromisoformat(time)
-    return (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
+def _seconds(time: object) -> float:
+    """Of microseconds or an ISO time; 0 for anything else."""
+    try:
+        if (text := str(time)).isdigit():
+            return int(text[:17]) / 1e6
+        parsed = datetime.fromisoformat(text)
+        return (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
+    except (ValueError, OverflowError):
+        return 0

@@ -88,9 +88,8 @@ class KafkaSource:
                 for topic in self._settings.topic
                 if not self._settings.skip_unreadable
             }
-            doubted = yield from PartitionReader(member, self._cursors, self._decoder, guards).read(
-                self._size
-            )
+            reader = PartitionReader(member, self._cursors, self._decoder, guards)
+            doubted = yield from reader.read(self._size)
             while not self._cursors.settled(WAIT_MS / 1000):
                 yield Batch()
 

@@ -56,12 +56,11 @@ class Jetstream(contextlib.AbstractContextManager):
         self._server.shutdown()
 
 
-class X(contextlib.AbstractContextManager):
-    """Answers each connection to the stream with the next of `script`: a status, or the bytes to send."""
+class HttpService(contextlib.AbstractContextManager):
+    """The handler finds it as `self.server.service`."""
 
-    def __init__(self, script, rules=()):
-        self.script, self.rules, self.queries = list(script), list(rules), []
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _XHandler)
+    def __init__(self, handler):
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
         self._server.service = self
         self.address = f"http://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
@@ -69,6 +68,14 @@ class X(contextlib.AbstractContextManager):
     def __exit__(self, *_):
         self._server.shutdown()
         self._server.server_close()
+
+
+class X(HttpService):
+    """Answers each connection to the stream with the next of `script`: a status, or the bytes to send."""
+
+    def __init__(self, script, rules=()):
+        self.script, self.rules, self.queries = list(script), list(rules), []
+        super().__init__(_XHandler)
 
 
 class _XHandler(BaseHTTPRequestHandler):

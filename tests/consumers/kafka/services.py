@@ -8,9 +8,10 @@ import ssl
 import threading
 import time
 import uuid
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from tests.consumers.collectors.services import HttpService
 from tests.consumers.kafka.broker import PASSWORD, USER
 
 _SASL_HANDSHAKE, _SASL_AUTHENTICATE = 17, 36
@@ -46,17 +47,10 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class _Service(contextlib.AbstractContextManager):
+class _Service(HttpService):
     def __init__(self):
         self.down, self.requests = False, []
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.service = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(_Handler)
 
 
 class TokenEndpoint(_Service):

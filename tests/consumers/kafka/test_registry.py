@@ -43,9 +43,9 @@ def registry(monkeypatch):
     monkeypatch.setenv(REGISTRY_PASSWORD_VARIABLE, PASSWORD)
     with Registry() as service:
         service.client = SchemaRegistryClient(
-            {"url": service.url, "basic.auth.user.info": f"{USER}:{PASSWORD}"}
+            {"url": service.address, "basic.auth.user.info": f"{USER}:{PASSWORD}"}
         )
-        service.flags = {"schema_registry": service.url, "schema_registry_user": USER}
+        service.flags = {"schema_registry": service.address, "schema_registry_user": USER}
         yield service
 
 
@@ -162,5 +162,5 @@ def test_a_wrong_login_or_address_is_named(
     broker.send(topic, avro(registry, record("Post", FIELDS), [post(1)]))
     monkeypatch.setenv(REGISTRY_PASSWORD_VARIABLE, password)
     with pytest.raises(MumdError, match=cause) as refusal:
-        follow(topic, **registry.flags | {"schema_registry": registry.url + path}).read(1)
+        follow(topic, **registry.flags | {"schema_registry": registry.address + path}).read(1)
     assert not isinstance(refusal.value, Unavailable) and password not in str(refusal.value)

@@ -96,7 +96,9 @@ def test_oauthbearer_asks_the_endpoint_and_renews_its_token_while_reading(broker
     topic = broker.create_topic()
     with TokenEndpoint() as endpoint:
         endpoint.seconds, expired = 4, time.monotonic() + 5
-        follower = follow(topic, **oauth, kafka_user=USER, kafka_token_url=endpoint.url, kafka_scope=SCOPE)
+        follower = follow(
+            topic, **oauth, kafka_user=USER, kafka_token_url=endpoint.address, kafka_scope=SCOPE
+        )
         follower.until(lambda: time.monotonic() > expired)
         broker.send(topic, posts([8]))
         assert follower.read(1) == [8]
@@ -108,7 +110,7 @@ def test_the_token_endpoints_refusal_is_fatal_and_its_outage_is_not(topic, follo
     with TokenEndpoint() as endpoint:
         for endpoint.down, kind in [(False, MumdError), (True, Unavailable)]:
             with pytest.raises(MumdError, match="token endpoint") as refusal:
-                follow(topic, **oauth, kafka_user=USER, kafka_token_url=endpoint.url).read(1)
+                follow(topic, **oauth, kafka_user=USER, kafka_token_url=endpoint.address).read(1)
             assert type(refusal.value) is kind and "not-the-secret" not in str(refusal.value)
 
 
