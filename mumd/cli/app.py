@@ -25,7 +25,7 @@ class _InPanels(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
         for name, command in self.commands.items():
             command.rich_help_panel = _PANEL_OF.get(name)  # type: ignore[attr-defined]
-        return [name for name in _PANEL_OF | self.commands if name in self.commands]
+        return [name for name in {**_PANEL_OF, **self.commands} if name in self.commands]
 
 
 app = typer.Typer(

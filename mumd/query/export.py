@@ -97,35 +97,39 @@ def _themes(lookup: Lookup) -> Iterator[pl.DataFrame]:
 
 
 def _history(lookup: Lookup, by: Unit | None, span: Span) -> Iterator[pl.DataFrame]:
-    """Posts without a date have no period, and the lifetime labels."""
-    unit = by or "month"
     for table, catalogue in _walk(lookup):
         for part in in_chunks(table) if table.users else [table]:
-            posts = lookup.history(part.users, span)
-            is_dated = ~np.isnan(posts.times)
-            starts, places = np.unique(period_starts(posts.times[is_dated], unit), return_inverse=True)
-            sets = [*period_labels(lookup, catalogue, starts, unit), catalogue.labels]
-            periods = np.full(len(is_dated), len(starts))
-            periods[is_dated] = places
-            pairs, rows, counts = np.unique(
-                posts.rows.astype(np.int64) * len(sets) + periods, return_inverse=True, return_counts=True
-            )
-            post, place = np.nonzero(posts.weights)
-            rows, columns, (shares,) = catalogue.shares(
-                rows[post], posts.topics[post, place], posts.weights[post, place]
-            )
-            cells = sparse.csr_array((shares, (rows, columns)), (len(pairs), len(catalogue.topics))).tocoo()
-            user, period = np.divmod(pairs[cells.row], len(sets))
-            yield pl.DataFrame(
-                {
-                    "user": pl.Series(part.users, dtype=pl.String).gather(user),
-                    "period": _times(np.append(starts, np.nan)).dt.date().gather(period),
-                    "posts": counts[cells.row],
-                    "topic": catalogue.topics[cells.col],
-                    "label": _labels(sets, catalogue).gather(period * len(catalogue.topics) + cells.col),
-                    "share": _percent(cells.data),
-                }
-            )
+            yield _history_of(part.users, lookup, catalogue, by or "month", span)
+
+
+def _history_of(users: list[str], lookup: Lookup, catalogue: Catalogue, by: Unit, span: Span) -> pl.DataFrame:
+    """Posts without a date come last, with no period and the lifetime labels."""
+    posts = lookup.history(users, span)
+    is_dated = ~np.isnan(posts.times)
+    starts, places = np.unique(period_starts(posts.times[is_dated], by), return_inverse=True)
+    labels = [*period_labels(lookup, catalogue, starts, by), catalogue.labels]
+    periods = np.full(len(is_dated), len(starts))
+    periods[is_dated] = places
+    # A pair is a user and a period.
+    pairs, pair_of, counts = np.unique(
+        posts.rows.astype(np.int64) * len(labels) + periods, return_inverse=True, return_counts=True
+    )
+    post, place = np.nonzero(posts.weights)
+    rows, columns, (shares,) = catalogue.shares(
+        pair_of[post], posts.topics[post, place], posts.weights[post, place]
+    )
+    cells = sparse.csr_array((shares, (rows, columns)), (len(pairs), len(catalogue.topics))).tocoo()
+    user, period = np.divmod(pairs[cells.row], len(labels))
+    return pl.DataFrame(
+        {
+            "user": pl.Series(users, dtype=pl.String).gather(user),
+            "period": _times(np.append(starts, np.nan)).dt.date().gather(period),
+            "posts": counts[cells.row],
+            "topic": catalogue.topics[cells.col],
+            "label": _labels(labels, catalogue).gather(period * len(catalogue.topics) + cells.col),
+            "share": _percent(cells.data),
+        }
+    )
 
 
 def _records(records: Sequence[msgspec.Struct], kind: type[msgspec.Struct]) -> list[pl.DataFrame]:

@@ -31,7 +31,8 @@ def report(profiles: Profiles, users: int) -> str:
     topics, groups, stories = profiles.topics(merged=True), profiles.groups(), profiles.stories()
     ids, trends = [topic.id for topic in topics if topic.merged_into is None], profiles.trending()
     audiences = {id: profiles.audience(id) for id in ids}
-    listed = [[one.user for one in each] for each in (*(g.typical for g in groups), *audiences.values())]
+    listed = [[one.user for one in group.typical] for group in groups]
+    listed += [[one.user for one in audience] for audience in audiences.values()]
     paged = list({*(s.id for s in stories[:_STORY_PAGES]), *(t.id for t in trends if t.kind == "story")})
     answers = {
         "made": datetime.now(UTC),

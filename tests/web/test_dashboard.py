@@ -113,10 +113,10 @@ def test_long_lists_are_whole_paged_and_sorted(page, url, profiles):
     members = table.filter(group=group).sort("posts", "user", descending=[True, False])["user"]
     visit(page, url, f"#/groups/{group}")
     assert through_the_pages(page, re.compile("^Members")) == members.to_list() and len(members) > 25
-    peaks = visit(page, url, "#/stories").locator("tbody td:nth-last-child(2)").all_inner_texts()
+    expect(visit(page, url, "#/stories").locator("tbody a").first).to_have_text(profiles.stories()[0].label)
+    page.get_by_role("link", name="By date").click()
+    peaks = shown(page).locator("tbody td:nth-last-child(2)").all_inner_texts()
     assert len(set(peaks)) > 2 and peaks == sorted(peaks, reverse=True)
-    page.get_by_role("link", name="All posts").click()
-    expect(shown(page).locator("tbody a").first).to_have_text(profiles.stories()[0].label)
 
 
 def test_the_groups_have_the_sizes_of_the_export(page, address, profiles):

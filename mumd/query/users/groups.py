@@ -25,7 +25,7 @@ def groups(lookup: Lookup, index: "UserIndex") -> list[GroupSummary]:
         if not (size := int(np.count_nonzero(memberships == group.id))):
             continue
         table = lookup.exactly(group.members)[0]  # some may have gone or moved since the fit
-        typical = [Person(*table.person(row)) for row in np.flatnonzero(table.groups == group.id)]
+        typical = [Person(*table.person(row)) for row in np.flatnonzero(table.groups == group.id).tolist()]
         topics = list(dict.fromkeys(map(catalogue.survivor, group.topics)))
         names = [person.handle or person.user for person in typical]
         summaries.append(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import get_args
 
 import numpy as np
@@ -10,7 +11,7 @@ from mumd.arrays import Floats, Ints
 from mumd.query.catalogue import NO_GROUP, Catalogue, ProfileTable
 from mumd.query.lookup import Lookup
 from mumd.query.periods import Span, Unit, period_starts
-from mumd.query.replies import PeriodProfile, PeriodShare, Profile, UserHistory, moment
+from mumd.query.replies import PeriodProfile, PeriodShare, Profile, UserHistory
 from mumd.query.users.profiles import by_row, profiles, ranked_cells
 from mumd.state.profiles.lookup import History
 
@@ -74,7 +75,11 @@ def user_history(lookup: Lookup, name: str, by: str | None, span: Span) -> UserH
     topics = [
         PeriodShare(id, named[row][id], share, catalogue.registry[id].subject) for row, id, share in cells
     ]
-    parts = map(moment, starts.tolist()), counts.tolist(), by_row(topics, rows, len(starts))
+    parts = (
+        [datetime.fromtimestamp(start, UTC) for start in starts],
+        counts.tolist(),
+        by_row(topics, rows, len(starts)),
+    )
     return UserHistory(user, by, list(map(PeriodProfile, *parts)))
 
 

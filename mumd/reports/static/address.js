@@ -22,10 +22,11 @@ function queryOf(values) {
 
 const addressOf = (view, id, values = {}) => `#/${view}${id == null ? "" : `/${encodeURIComponent(id)}`}${queryOf(values)}`;
 
-// The present view with some values changed. Any change but a turn of the page goes back to the first page.
-function addressWith(changes) {
+// The present view with some values changed. Lists go back to their first pages, unless a page is being turned.
+function addressWith(changes, isTurn = false) {
   const { path, given } = route();
-  return (path || "#/") + queryOf({ ...given, page: null, ...changes });
+  const kept = Object.entries(given).filter(([name]) => isTurn || !name.endsWith("page"));
+  return (path || "#/") + queryOf({ ...Object.fromEntries(kept), ...changes });
 }
 
 const pageNumber = (name = "page") => Math.max(Number.parseInt(route().given[name], 10) || 1, 1);

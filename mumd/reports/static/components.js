@@ -110,21 +110,21 @@ function table(rows, cells, ifEmpty, sorts = {}) {
 }
 
 // Says which part of a list is shown, and links to the rest. `name` is the page number's in the address.
-function pager(total, size = PAGE_ROWS, name = "page") {
+function pager(total, size = PAGE_ROWS, name = "page", goesOn = false) {
   const [page, last] = [pageNumber(name), Math.max(Math.ceil(total / size), 1)];
   if (last === 1 && page === 1) return null;
-  const to = (number, text) => h("a", { href: addressWith({ page: route().given.page, [name]: number }) }, text);
+  const to = (number, text) => h("a", { href: addressWith({ [name]: number }, true) }, text);
   const first = (page - 1) * size + 1;
-  const shown = page > last ? `Only ${count(total)}` : `${count(first)} to ${count(Math.min(page * size, total))} of ${count(total)}`;
+  const shown = page > last ? `Only ${count(total)}` : `${count(first)} to ${count(Math.min(page * size, total))} of ${goesOn ? "the first " : ""}${count(total)}`;
   return h("p.pager", h("span", shown), page > 1 && to(Math.min(page - 1, last), "Previous"), page < last && to(page + 1, "Next"));
 }
 
 const askedPage = () => ({ limit: PAGE_ROWS, offset: (pageNumber() - 1) * PAGE_ROWS });
 
 // A table of a list that has come whole.
-function pagedTable(name, rows, cells, ifEmpty, size = CARD_ROWS) {
-  const first = (pageNumber(name) - 1) * size;
-  return [table(rows.slice(first, first + size), cells, ifEmpty), pager(rows.length, size, name)];
+function pagedTable(name, rows, cells, ifEmpty, size = CARD_ROWS, sorts = {}) {
+  const first = (pageNumber(`${name}_page`) - 1) * size;
+  return [table(rows.slice(first, first + size), cells, ifEmpty, sorts), pager(rows.length, size, `${name}_page`, rows.goesOn)];
 }
 
 function posts(examples) {

@@ -10,7 +10,7 @@ function storyCells(more = {}) {
   };
 }
 
-async function storyList({ q, since, until, active, topic, sort = "peaked" }) {
+async function storyList({ q, since, until, active, topic, sort }) {
   const topics = byId(await source.topics());
   const found = await orRefusal(async () => {
     const stories = await source.stories({ q, since, until, active, topic, sort, ...askedPage() });
@@ -21,7 +21,7 @@ async function storyList({ q, since, until, active, topic, sort = "peaked" }) {
       "#?Authors": (story) => count(story.authors),
     });
     cells["#?Started"] = (story) => day(story.started);
-    const sorts = { Peaked: "peaked", Started: "started", "All posts": "posts" };
+    const sorts = { "All posts": "posts", Peaked: "peaked", Started: "started" };
     const title = `${count(stories.total)} ${stories.total === 1 ? "story" : "stories"}`;
     return card(title, table(stories, cells, "No story was found.", sorts), pager(stories.total));
   });
@@ -29,7 +29,7 @@ async function storyList({ q, since, until, active, topic, sort = "peaked" }) {
   return [
     heading(null, "Stories"),
     searchBox("Find a story by a word"),
-    controls(choice("active", { All: null, Running: "true" }), periodFields(), scope),
+    controls(choice("sort", { Largest: null, "By date": "peaked" }), choice("active", { All: null, Running: "true" }), periodFields(), scope),
     found,
   ];
 }

@@ -59,7 +59,7 @@ function eventTable(events, ifEmpty) {
     "?Kind": (event) => tag(event.kind.replaceAll("_", " "), EVENT_TONES[event.kind]),
     What: (event) => (event.topic == null ? event.detail : link("topics", event.topic, event.detail)),
   };
-  return pagedTable("events", events.toReversed(), cells, ifEmpty);
+  return pagedTable("events", Object.assign(events.toReversed(), { goesOn: events.goesOn }), cells, ifEmpty);
 }
 
 async function overview(given, status) {

@@ -41,10 +41,10 @@ async function topicList({ q = "", sort, theme }) {
   return [
     heading(theme && "Theme", theme ?? "Topics"),
     searchBox("Find a topic by a word"),
-    card(plural(subjects.length, "subject"), table(subjects, cells, "No topic was found.", sorts)),
+    card(plural(subjects.length, "subject"), pagedTable("subjects", subjects, cells, "No topic was found.", PAGE_ROWS, sorts)),
     chatter.length > 0 && card(
       `Chatter: ${percent(sum(chatter.map((topic) => topic.share)))} of all posts`,
-      note("These posts share a style or a ritual, not a subject."), table(chatter, cells, "", sorts),
+      note("These posts share a style or a ritual, not a subject."), pagedTable("chatter", chatter, cells, "", CARD_ROWS, sorts),
     ),
     !q && !theme && columns(card("Themes", themeTable(themes, "All posts", true)), card("Interests that go together most", together)),
   ];

@@ -1,11 +1,15 @@
 import shutil
 from datetime import timedelta
 
+import msgspec
 import polars as pl
 import pytest
 
 import mumd
+from mumd.model.parts import Publication
+from mumd.state.models.storage import publish
 from mumd.state.models.topic_names import rename_topic
+from mumd.state.redis.transaction import transaction
 from tests.cli.running import run
 from tests.helpers import write_lines
 from tests.query.conftest import SPACE
@@ -82,3 +86,50 @@ def test_a_topics_name_is_whole_wherever_the_topic_is_named(own_profiles):
         assert {(t.label, t.recent_label) for t in profile.topics if t.id == birth.topic} == {(name, name)}
     for table, id in [("history", "topic"), ("interests", "topic"), ("topics", "id")]:
         assert set(own_profiles.frame(table).filter(pl.col(id) == birth.topic)["label"]) == {name}
+
+
+def test_a_hidden_account_is_in_no_answer_until_it_is_back(own_profiles, tmp_path):
+    def everything():
+        answers = [own_profiles.search(limit=1000), own_profiles.groups(), own_profiles.group_map()]
+        answers += [own_profiles.members(group), own_profiles.topic(topic), own_profiles.story(story)]
+        answers += [own_profiles.audience(topic, 1000), own_profiles.get(user, since="2025")]
+        answers += [own_profiles.frame(table)["user"].to_list() for table in ("history", "interests")]
+        return [f'"{user}"' in msgspec.json.encode(answer).decode() for answer in answers]
+
+    story = own_profiles.stories(limit=1)[0].id
+    user = own_profiles.story(story).top_authors[0].user
+    topic, group = own_profiles[user].topics[0].id, own_profiles[user].group
+    before = everything()
+    mumd.replay(write_lines(tmp_path / "hide.jsonl", [{"user_suspend": {"id_str": user}}]), frozen=True)
+    assert sum(before) >= 8 and not any(everything())
+    mumd.replay(write_lines(tmp_path / "show.jsonl", [{"user_unsuspend": {"id_str": user}}]), frozen=True)
+    assert everything() == before
+
+
+def test_chatter_is_shown_together_and_last(own_profiles):
+    store, largest = own_profiles.lookup.store, own_profiles["wonk_1"].topics[0]
+    entry = msgspec.structs.replace(own_profiles.lookup.catalogue().registry[largest.id], subject=False)
+    with transaction(store) as change:
+        publish(change, Publication({}, register=[entry]))
+    profile, period = own_profiles["wonk_1"], own_profiles.history("wonk_1", "year").periods[0]
+    for topics in (
+        profile.topics,
+        period.topics,
+        own_profiles.topics(),
+        own_profiles.compare("wonk_1", "pixel_1").topics,
+    ):
+        assert (topics[-1].id, topics[-1].subject) == (largest.id, False)
+    shown = run("profile", "wonk_1").splitlines()
+    assert shown[-1].split()[:2] == ["chatter", f"{largest.share:.1f}"] and largest.label not in "".join(
+        shown
+    )
+
+
+def test_recent_shares_have_the_label_of_the_users_own_latest_posts(own_profiles):
+    mumd.replay([{"user": "silent", "time": "2025-03-05T00:00:00Z", "text": SPACE}], frozen=True)
+    (then,), catalogue = own_profiles["silent"].topics[:1], own_profiles.lookup.catalogue()
+    end = 672 * catalogue.half_life  # the first whole half-life after that post: 13 March 2025
+    assert then.recent_label == own_profiles.lookup.labels.between(catalogue, 0, end)[then.id]
+    now = own_profiles["stargazer_1"].topics
+    assert [topic.recent_label for topic in now] == [catalogue.recent_labels[topic.id] for topic in now]
+    assert any(topic.recent_label != topic.label for topic in now)
