@@ -66,7 +66,7 @@ def _wide(lookup: Lookup, shares: Callable[[ProfileTable], Floats]) -> Iterator[
 def _interests(lookup: Lookup) -> Iterator[pl.DataFrame]:
     for table, catalogue in _walk(lookup):
         rows, columns = np.nonzero(table.lifetime)
-        sets, choices = recent_labels(table.latest, catalogue, lookup.labels)
+        sets, choices = recent_labels(table, catalogue, lookup.labels)
         yield _people(table)[["user", "posts"]][rows].with_columns(
             topic=table.topics[columns],
             label=_labels([catalogue.labels], catalogue).gather(columns),
@@ -81,7 +81,7 @@ def _interests(lookup: Lookup) -> Iterator[pl.DataFrame]:
 def _labels(sets: Sequence[dict[int, str]], catalogue: Catalogue) -> pl.Series:
     """Sets × topics, row after row."""
     ids = catalogue.topics.tolist()
-    return pl.Series([labels[id] for labels in sets for id in ids], dtype=pl.String)
+    return pl.Series([labels.get(id) for labels in sets for id in ids], dtype=pl.String)
 
 
 def _themes(lookup: Lookup) -> Iterator[pl.DataFrame]:

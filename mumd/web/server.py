@@ -11,6 +11,7 @@ from mumd.settings.web import ServeSettings
 from mumd.state.redis.client import Store
 
 _GRACE_SECONDS = 2  # for the requests that are being answered
+_OVERVIEW_STEPS = 125  # as in timeline.js
 
 
 @contextmanager
@@ -64,6 +65,8 @@ def _url_of(listener: socket.socket) -> str:
 
 
 def _warm_up(profiles: Profiles) -> None:
+    """Fills the reader's caches, and loads its libraries, before the first page asks."""
     with suppress(MumdError):  # Redis is away: the first question tries again
+        profiles.timeline("topic", max_periods=_OVERVIEW_STEPS)
         profiles.build_index()
-        profiles.group_map()  # it loads scikit-learn
+        profiles.group_map()

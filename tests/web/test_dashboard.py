@@ -175,7 +175,8 @@ def test_dragging_across_the_timeline_zooms_in(page, url):
     page.mouse.move(box["x"] + box["width"] * 10.5 / 90, box["y"] + 5)
     page.mouse.up()
     expect(page.get_by_label("before")).to_have_value("2025-03-12")
-    assert main.locator(".plot").first.locator("rect").count() == 11
+    expect(main).to_contain_text("Each step is 6 hours")
+    assert main.locator(".plot").first.locator("rect").count() == 44
 
 
 def test_a_users_page_shows_any_period_and_compares(page, url, profiles):

@@ -12,7 +12,7 @@ from mumd.query.catalogue import NO_GROUP, Catalogue, ProfileTable
 from mumd.query.lookup import Lookup
 from mumd.query.periods import Span, Unit, period_starts
 from mumd.query.replies import PeriodProfile, PeriodShare, Profile, UserHistory
-from mumd.query.users.profiles import by_row, profiles, ranked_cells
+from mumd.query.users.profiles import by_row, held_topics, profiles, ranked_cells
 from mumd.state.profiles.lookup import History
 
 _POSTS_AT_ONCE = 500_000  # bounds the memory that many users' records take
@@ -49,9 +49,14 @@ def in_chunks(table: ProfileTable) -> Iterator[ProfileTable]:
 
 
 def period_profiles(lookup: Lookup, table: ProfileTable, catalogue: Catalogue, span: Span) -> list[Profile]:
-    labels = lookup.labels.between(catalogue, span.since, span.until)
-    parts = (in_period(lookup, part, catalogue, span) for part in in_chunks(table))
-    return [profile for part in parts for profile in profiles(part, catalogue, lookup.labels, labels)]
+    found = []
+    for part in in_chunks(table):
+        period = in_period(lookup, part, catalogue, span)
+        labels = lookup.labels.between(
+            catalogue, span.since, span.until, held_topics(period.lifetime, catalogue)
+        )
+        found += profiles(period, catalogue, lookup.labels, labels)
+    return found
 
 
 def user_history(lookup: Lookup, name: str, by: str | None, span: Span) -> UserHistory:
@@ -64,10 +69,8 @@ def user_history(lookup: Lookup, name: str, by: str | None, span: Span) -> UserH
     starts, periods, counts = np.unique(
         period_starts(posts.times, by), return_inverse=True, return_counts=True
     )
-    shares, named = (
-        shares_by(periods, len(starts), posts, catalogue),
-        period_labels(lookup, catalogue, starts, by),
-    )
+    shares = shares_by(periods, len(starts), posts, catalogue)
+    named = period_labels(lookup, catalogue, starts, by, held_topics(shares, catalogue))
     rows, columns = ranked_cells(shares, ~catalogue.is_subject)
     cells = zip(
         rows.tolist(), catalogue.topics[columns].tolist(), (100 * shares[rows, columns]).tolist(), strict=True
@@ -90,5 +93,9 @@ def _periods_spanned(times: Floats, by: str) -> float:
     return float((last - first) / (period_starts(np.array([first]), by, later=1)[0] - first) + 1)
 
 
-def period_labels(lookup: Lookup, catalogue: Catalogue, starts: Floats, by: str) -> list[dict[int, str]]:
-    return lookup.labels.by_period(catalogue, starts.tolist(), period_starts(starts, by, later=1).tolist())
+def period_labels(
+    lookup: Lookup, catalogue: Catalogue, starts: Floats, by: str, topics: list[int] | None = None
+) -> list[dict[int, str]]:
+    return lookup.labels.by_period(
+        catalogue, starts.tolist(), period_starts(starts, by, later=1).tolist(), topics
+    )

@@ -17,19 +17,24 @@ T = TypeVar("T")
 
 
 def recent_labels(
-    latest: Floats, catalogue: Catalogue, periods: PeriodLabels
+    table: ProfileTable, catalogue: Catalogue, periods: PeriodLabels
 ) -> tuple[list[dict[int, str]], Ints]:
     """Sets of labels, and the set for each user. Recent shares are those of the user's own latest posts.
 
     Whoever fell silent over a half-life ago gets the labels of the two half-lives around their last post.
     """
-    half_life, choices = catalogue.half_life, np.zeros(len(latest), np.int64)
+    latest, half_life, choices = table.latest, catalogue.half_life, np.zeros(len(table.users), np.int64)
     is_silent = latest < catalogue.clock - half_life
     if not is_silent.any():
         return [catalogue.recent_labels], choices
     ends, inverse = np.unique(np.ceil(latest[is_silent] / half_life) * half_life, return_inverse=True)
     choices[is_silent] = inverse + 1
-    earlier = periods.by_period(catalogue, (ends - 2 * half_life).tolist(), ends.tolist())
+    earlier = periods.by_period(
+        catalogue,
+        (ends - 2 * half_life).tolist(),
+        ends.tolist(),
+        held_topics(table.lifetime[is_silent], catalogue),
+    )
     return [catalogue.recent_labels, *earlier], choices
 
 
@@ -38,9 +43,7 @@ def profiles(
 ) -> list[Profile]:
     """`labels` are those of the period that the table covers, if it does not cover all time."""
     sets, choices = (
-        ([labels], np.zeros(len(table.users), int))
-        if labels
-        else recent_labels(table.latest, catalogue, periods)
+        ([labels], np.zeros(len(table.users), int)) if labels else recent_labels(table, catalogue, periods)
     )
     rows, columns = ranked_cells(table.lifetime, ~catalogue.is_subject)
     ids = table.topics[columns].tolist()
@@ -78,6 +81,12 @@ def _themes(table: ProfileTable, catalogue: Catalogue) -> list[list[ThemeShare]]
     return by_row(
         list(map(ThemeShare, map(names.__getitem__, columns.tolist()), *shares)), rows, len(lifetime)
     )
+
+
+def held_topics(shares: Floats, catalogue: Catalogue) -> list[int]:
+    """Labelling only these, and not every topic, makes a thin profile ten times as quick."""
+    ids: list[int] = catalogue.topics[shares.any(0)].tolist()
+    return ids
 
 
 def ranked_cells(shares: Floats, is_last: Mask) -> tuple[Ints, Ints]:

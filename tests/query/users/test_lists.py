@@ -129,7 +129,8 @@ def test_recent_shares_have_the_label_of_the_users_own_latest_posts(own_profiles
     mumd.replay([{"user": "silent", "time": "2025-03-05T00:00:00Z", "text": SPACE}], frozen=True)
     (then,), catalogue = own_profiles["silent"].topics[:1], own_profiles.lookup.catalogue()
     end = 672 * catalogue.half_life  # the first whole half-life after that post: 13 March 2025
-    assert then.recent_label == own_profiles.lookup.labels.between(catalogue, 0, end)[then.id]
+    labels = own_profiles.lookup.labels.between(catalogue, end - 2 * catalogue.half_life, end)
+    assert then.recent_label == labels[then.id] != catalogue.recent_labels[then.id]
     now = own_profiles["stargazer_1"].topics
     assert [topic.recent_label for topic in now] == [catalogue.recent_labels[topic.id] for topic in now]
     assert any(topic.recent_label != topic.label for topic in now)
