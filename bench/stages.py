@@ -15,35 +15,36 @@ from bench.tools import fresh_server, report, server_cpu
 from mumd.consumers.files.source import FileSource
 from mumd.daemon import prefetcher
 from mumd.daemon.learner import maintenance
-from mumd.daemon.learner.examples import Examples
 from mumd.daemon.learner.learner import Learner
+from mumd.model.labels.labeller import Labeller
 from mumd.model.model import Model
 from mumd.model.text.lexicon import Lexicon
 from mumd.model.topics.topic_model import TopicModel
 from mumd.model.trends.tracker import Tracker
 from mumd.settings.loop import LoopSettings
-from mumd.state.checkpoint.seen import Seen
 from mumd.state.checkpoint.writer import CheckpointWriter
+from mumd.state.stories.commit import ActivityWriter
 
 STAGES = {
-    "tokenise": (prefetcher, "_tokenised"),
-    "repeats": (Seen, "claim"),
+    "tokenise and identify": (prefetcher, "_tokenised"),
+    "repeats": (CheckpointWriter, "begin"),
     "number words": (Lexicon, "read"),
     "topics": (TopicModel, "learn"),
     "stories and drift": (Tracker, "learn"),
-    "examples": (Examples, "choose"),
+    "labels": (Labeller, "learn"),
     "publish": (Model, "publish"),
     "commit": (CheckpointWriter, "commit"),
+    "story counts": (ActivityWriter, "add"),
     "groups": (maintenance, "regroup"),
 }
 spent = Counter()
 
 
 def timed(stage, function):
-    def wrapper(*arguments):
+    def wrapper(*arguments, **options):
         started = time.thread_time()
         try:
-            return function(*arguments)
+            return function(*arguments, **options)
         finally:
             spent[stage] += time.thread_time() - started
 
@@ -85,6 +86,7 @@ def main():
         )
     (before, first), (after, last) = marks
     costs = {stage: 1e6 * seconds / (last - first) for stage, seconds in (after - before).items()}
+    costs["commit"] -= costs["story counts"]
     # Chiefly polars' own threads, which parse for the reader.
     costs["other"] = costs.pop("all") - sum(cost for stage, cost in costs.items() if stage != "server")
     report("µs a post", **costs, total=sum(costs.values()), wall=1e6 / outcome.steady_posts_per_s)

@@ -84,7 +84,5 @@ class Batch:
     changes: Sequence[Deletion | AccountChange | HandleChange] = ()  # in the order of the records
     # The records and the posts of each step, with the posts in that order. If empty, all are the first's.
     sizes: Sequence[tuple[int, int]] = ()
-    deleted_posts: Sequence[str] = ()
-    deleted_users: Sequence[str] = ()
     progress: float | None = None  # the share of a finite input that lies behind this batch
     lag: int | None = None  # the records that a live source still has ready

@@ -9,6 +9,7 @@ import redis
 
 import mumd
 from mumd.errors import MumdError
+from mumd.state.profiles.keys import PROFILES
 from mumd.state.redis.meta import Meta
 from tests.helpers import (
     MUMD,
@@ -110,10 +111,10 @@ def test_a_user_confined_to_the_namespace_can_do_everything(own_redis, model_sna
 
 def test_someone_elses_key_is_left_alone(place, posts_file):
     with open_store(place) as store:
-        store.one("SET", store.keys.profiles, "theirs")
+        store.one("SET", store.keys[PROFILES], "theirs")
         with pytest.raises(MumdError, match="is not mumd's"):
             mumd.replay(posts_file, **place)
-        assert store.ask(("GET", store.keys.profiles), ("EXISTS", store.keys.meta)) == [b"theirs", 0]
+        assert store.ask(("GET", store.keys[PROFILES]), ("EXISTS", store.keys.meta)) == [b"theirs", 0]
 
 
 def test_a_newer_format_is_refused_by_writers_and_readers(warm_place, posts_file):

@@ -21,9 +21,11 @@ import mumd
 from mumd.errors import Refused, Unavailable
 from mumd.model.topics.schedule import Schedule
 from mumd.records import Batch, OffsetUpdate
+from mumd.state.checkpoint.keys import POSITIONS
 from mumd.state.checkpoint.recovery import KnownTombstones
 from mumd.state.checkpoint.writer import Checkpoint, CheckpointWriter, FencingToken
 from mumd.state.profiles.codec import Sums
+from mumd.state.profiles.keys import PROFILES
 from mumd.state.redis import transaction as transactions
 from mumd.state.redis.client import Connection
 from mumd.state.redis.meta import Meta
@@ -44,7 +46,7 @@ from tests.helpers import (
 def assert_counted_once(place, posts):
     assert post_counts(place) == counts_in(posts)
     with open_store(place) as store:
-        sums = Sums.unpack(store.one("HVALS", store.keys.profiles))
+        sums = Sums.unpack(store.one("HVALS", store.keys[PROFILES]))
     assert pl.DataFrame({"user": sums.rows, "sum": sums.lifetime}).group_by(
         "user", maintain_order=True
     ).sum()["sum"].to_list() == pytest.approx(sums.posts.tolist(), rel=1e-6)
@@ -164,7 +166,7 @@ def test_a_commit_with_a_stale_token_or_position_is_refused_whole(place, mistake
                 Checkpoint(FencingToken(**facts), batch=batch)
             )
         assert Meta.read(store).fields == meta.fields
-        assert not store.one("EXISTS", store.keys.positions, store.keys.lock)
+        assert not store.one("EXISTS", store.keys[POSITIONS], store.keys.lock)
 
 
 def test_a_writer_that_outlives_its_lock_and_is_overtaken_is_refused(place, monkeypatch):

@@ -85,13 +85,13 @@ def hold_sample(
 
 def forward(change: Transaction, posts: pl.DataFrame, rows: Ints, may_hold: Callable[[Ints], Mask]) -> None:
     rows = rows[:: -(-len(rows) * len(change.store.shards) // _FORWARDED_POSTS)]
-    change.write("RPUSH", change.keys.lessons, _encode(pack(posts[rows[may_hold(rows)]])))
-    change.write("LTRIM", change.keys.lessons, -_FORWARDED_BATCHES, -1)
-    change.write("EXPIRE", change.keys.lessons, _FORWARDED_SECONDS)
+    change.write("RPUSH", change.keys.forwarded, _encode(pack(posts[rows[may_hold(rows)]])))
+    change.write("LTRIM", change.keys.forwarded, -_FORWARDED_BATCHES, -1)
+    change.write("EXPIRE", change.keys.forwarded, _FORWARDED_SECONDS)
 
 
 def take_forwarded(store: Store) -> pl.DataFrame | None:
-    replies = store.ask_all(lambda keys: [("LPOP", keys.lessons, _FORWARDED_BATCHES // 5)])
+    replies = store.ask_all(lambda keys: [("LPOP", keys.forwarded, _FORWARDED_BATCHES // 5)])
     rows = [row for [batches] in replies for batch in batches or () for row in _decode(batch)]
     return unpack(rows).sort("order") if rows else None
 

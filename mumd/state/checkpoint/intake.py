@@ -33,7 +33,7 @@ from mumd.state.checkpoint.repeats import (
     authors_of,
 )
 from mumd.state.profiles import notices
-from mumd.state.profiles.identity import combined, numbers_of
+from mumd.state.profiles.identity import combined, numbers_of, present
 from mumd.state.profiles.keys import CLOSED
 from mumd.state.profiles.pages import TOPIC_LIMIT, WEIGHT_STEPS, Records, taken, weights_of
 from mumd.state.profiles.routing import Routing, rows_of
@@ -173,7 +173,7 @@ class Intake:
         barred, strangers = np.zeros(len(routing.users), np.bool_), np.flatnonzero(authors.sums.posts == 0)
         if len(strangers) and (closed or routing.has_erased):
             posted = firsts[strangers[strangers < len(firsts)]]
-            handles = [] if posts is None else posts["handle"].gather(posted).cast(pl.Binary).to_list()
+            handles = [] if posts is None else posts["handle"][posted].cast(pl.Binary).to_list()
             barred[strangers] = are_barred(routing, self._changes[0].meta.salts, strangers, handles, closed)
         return barred
 
@@ -204,7 +204,7 @@ class Intake:
                 authors.set_status(row, notice.status, Status(not notice.lifted, notice.time))
         deletions = [(rows_of(deleted_by), numbers_of(ids))] if ids else []
         if posts is not None and posts["edits"].null_count() < len(posts):
-            rows = np.flatnonzero(posts["edits"].is_not_null().to_numpy() & ~barred[owners])
+            rows = np.flatnonzero(present(posts["edits"]) & ~barred[owners])
             deletions.append(notices.file_edits(authors, owners[rows], posts[rows], self._anonymous))
         if any(len(rows) for rows, _ in deletions):
             # A mark for a post that was never seen is dated by the posts around it, for --history-days.
@@ -332,13 +332,13 @@ class Intake:
         if counted.any():
             verdicts.add(counted)
         if posts["handle"].null_count() < len(posts):
-            rows = np.flatnonzero(counted & posts["handle"].is_not_null().to_numpy())
+            rows = np.flatnonzero(counted & present(posts["handle"]))
             times = np.nan_to_num(posts["time"].to_numpy()[rows]).astype(np.int64)
             # The last use of each handle by each user is enough.
             order = np.argsort(times, kind="stable")[::-1]
             pairs = combined(keys_of(posts["handle"])[rows[order]], owners[rows[order]])
             lasts = order[distinct(pairs)[0]][::-1]
-            handles = posts["handle"].gather(rows[lasts]).cast(pl.Binary).to_list()
+            handles = posts["handle"][rows[lasts]].cast(pl.Binary).to_list()
             authors.use_handles(
                 zip(owners[rows[lasts]].tolist(), handles, times[lasts].tolist(), strict=True)
             )
@@ -354,7 +354,7 @@ class Intake:
         """Counted posts, as sinks get them."""
         assert self.checkpoint.posts is not None
         posts, (topics, weights) = self.checkpoint.posts, weights_of(taken(self.records, rows))
-        columns: dict[str, Any] = {name: posts[name].gather(rows) for name in ("order", "id", "user", "time")}
+        columns: dict[str, Any] = {name: posts[name][rows] for name in ("order", "id", "user", "time")}
         for place, suffix in enumerate(("", "_2", "_3")):
             columns |= {f"topic{suffix}": topics[:, place], f"weight{suffix}": weights[:, place]}
         epochs = np.full(len(rows), self.checkpoint.token.epoch)

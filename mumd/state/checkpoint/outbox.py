@@ -104,7 +104,7 @@ class Outbox:
         """An erasure waits until no posts are before it."""
         store, now = self._store, time.monotonic()
         earlier, self._first_seen = self._first_seen, {}
-        posts, erased = defaultdict(list), defaultdict(list)
+        posts, erased = defaultdict(list), defaultdict[str, list[str]](list)
         for shard, [fields] in zip(
             store.shards, store.ask_all(lambda keys: [("HKEYS", keys[OUTBOX])]), strict=True
         ):

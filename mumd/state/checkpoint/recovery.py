@@ -33,13 +33,13 @@ class KnownTombstones:
 
     def __init__(self) -> None:
         self._by_salt: defaultdict[bytes, set[bytes]] = defaultdict(set)
-        self._count = 0
+        self.count = 0
 
     def reconcile(self, store: Store) -> None:
         stored = [read_tombstones(shard) for shard in store.shards]
         known = self._by_salt[Meta.read(store).salts[0]]
         known.update(*stored)
-        self._count = len(known)
+        self.count = len(known)
         if lacking := [
             (shard, known - own) for shard, own in zip(store.shards, stored, strict=True) if known - own
         ]:
@@ -48,7 +48,7 @@ class KnownTombstones:
             sweep(store)
 
     def check(self, store: Store) -> None:
-        if any(count != self._count for [count] in store.ask_all(lambda keys: [("SCARD", keys[TOMBSTONES])])):
+        if any(count != self.count for [count] in store.ask_all(lambda keys: [("SCARD", keys[TOMBSTONES])])):
             self.reconcile(store)
 
 

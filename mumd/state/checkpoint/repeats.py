@@ -12,6 +12,7 @@ from mumd.model.hashing import KeyTable, distinct, first_arrivals, keys_of
 from mumd.records import AccountChange, Batch
 from mumd.state.checkpoint.keys import SEEN
 from mumd.state.profiles import identity
+from mumd.state.profiles.identity import present
 from mumd.state.profiles.pages import DATED, Records, taken
 from mumd.state.profiles.routing import Routing
 from mumd.state.profiles.update import Authors
@@ -72,8 +73,8 @@ class Verdicts:
             rows = np.flatnonzero(
                 (self.reasons == NEW) & (until > 0) & (native | (times < DATED) | (times <= until))
             )
-            ids = posts["id"].gather(rows)
-            is_sure = np.where(ids.is_null().to_numpy(), window.has_all_posts, window.has_all_ids)
+            ids = posts["id"][rows]
+            is_sure = np.where(present(ids), window.has_all_ids, window.has_all_posts)
             is_doubtful = ~is_sure & (times[rows] >= DATED) & (times[rows] <= until[rows])
             self.reasons[rows] = np.where(window.holds(ids), REPEAT, np.where(is_doubtful, TOO_OLD, NEW))
         if headers["dropped_to"].any():
@@ -90,7 +91,7 @@ class Verdicts:
 def authors_of(posts: pl.DataFrame) -> tuple[list[bytes], Ints, Ints]:
     """The distinct users, the first post of each, and each post's user."""
     firsts, owners = distinct(posts["author"].to_numpy())
-    return posts["user"].gather(firsts).cast(pl.Binary).to_list(), firsts, owners
+    return posts["user"][firsts].cast(pl.Binary).to_list(), firsts, owners
 
 
 class Screen:
@@ -121,7 +122,7 @@ class Screen:
             reasons[suspects] = self._stored(posts[suspects])
         if reasons.any():
             exempt = (self._newer.find(authors) >= 0) | (self._older.find(authors) >= 0)
-            reasons[exempt | posts["edits"].is_not_null().to_numpy()] = NEW
+            reasons[exempt | present(posts["edits"])] = NEW
         return reasons
 
     def _stored(self, posts: pl.DataFrame) -> Ints:

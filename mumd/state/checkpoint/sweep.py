@@ -55,8 +55,10 @@ def _erased_users(shard: Shard, marks: list[bytes]) -> list[bytes] | None:
     return [*users, *_erased_but_present(shard)] if RESCAN_MARK in marks else users or None
 
 
-def _own(shard: Shard, users: list[bytes]) -> list[bytes]:
-    return list(itertools.compress(users, shard.store.shard_of(users) == shard.number))
+def _own(shard: Shard, users: list[bytes], copies: int = 1) -> list[bytes]:
+    """With two copies, also the users of the shard before it."""
+    distances = (shard.number - shard.store.shard_of(users)) % len(shard.store.shards)
+    return list(itertools.compress(users, distances < copies))
 
 
 def _clear(shard: Shard, marks: list[bytes], erased: list[bytes] | None) -> None:
@@ -76,8 +78,8 @@ def _clear(shard: Shard, marks: list[bytes], erased: list[bytes] | None) -> None
 def _finish(marks: list[bytes], erased: list[bytes] | None, changes: list[Transaction]) -> None:
     [change] = changes
     if erased is not None:
-        change.write("DEL", change.keys.lessons)
-        outbox.erase(change, _own(change.shard, erased))
+        change.write("DEL", change.keys.forwarded)
+        outbox.erase(change, _own(change.shard, erased, copies=2))  # a failover may lose one
         _leave_groups(change)
     write_in_steps(change, "SREM", UNSWEPT, marks)
 

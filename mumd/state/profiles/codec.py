@@ -69,10 +69,9 @@ class Sums:
             return self
         kept = np.ones(len(self.posts), np.bool_)
         kept[rows] = False
-        entries = (column[kept.repeat(self.lengths)] for column in (self.topics, self.lifetime, self.recent))
-        return Sums(
-            self.posts * kept, np.where(kept, self.latest, np.nan), self.tails, self.lengths * kept, *entries
-        )
+        latest, own = np.where(kept, self.latest, np.nan), kept.repeat(self.lengths)
+        entries = self.topics[own], self.lifetime[own], self.recent[own]
+        return Sums(self.posts * kept, latest, self.tails, self.lengths * kept, *entries)
 
     def with_posts(
         self, rows: Ints, times: Floats, topics: Ints, weights: Floats, sign: int, half_life: float

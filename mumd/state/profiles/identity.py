@@ -21,6 +21,7 @@ NEW, REPEAT, DELETED_BEFORE = 0, 1, 2
 _PRIME = np.uint64(0x100000001B3)
 _DIGITS = 19  # they always fit in 64 bits
 _TID = 13  # characters of base 32 in the key of a Bluesky record, which is a time
+_ROW_NUMBERS = 1 << 32
 _BLOCK = 256  # bytes of text that are hashed as one sum of products
 
 
@@ -37,21 +38,29 @@ def identified(posts: pl.DataFrame) -> pl.DataFrame:
     seconds = posts["time"].to_numpy()
     dated = ~np.isnan(seconds)
     stamps = np.where(dated, seconds, (texts >> np.uint64(16)) % np.uint64(DATED)).astype(np.uint32)
-    if (by_content := lacks_id(posts)).any():
+    # A row that its reader has numbered among its equals has no id that can be relied on.
+    if (by_content := ~present(posts["id"]) | present(posts["occurrence"])).any():
         milliseconds = np.rint(np.nan_to_num(seconds) * 1000).astype(np.uint64)
         hashes = combined(combined(texts, milliseconds), posts["occurrence"].fill_null(0).to_numpy())
         in_time = (stamps.astype(np.uint64) << np.uint64(32)) | (hashes >> np.uint64(32))
         numbers = np.where(by_content, np.where(dated, in_time, hashes), numbers)
-    native, keys = posts["native"].fill_null(False).to_numpy() & ~by_content, combined(authors, numbers)
+    native, keys = posts["native"].to_numpy().astype(np.bool_) & ~by_content, combined(authors, numbers)
     exact = np.where(native, keys, combined(keys, texts + stamps))
-    columns = {"author": authors, "key": keys, "number": numbers, "stamp": stamps, "exact": exact}
+    columns: dict[str, Keys | Ints | Mask] = {
+        "author": authors,
+        "key": keys,
+        "number": numbers,
+        "stamp": stamps,
+        "exact": exact,
+    }
     columns |= {"check": texts.astype(np.uint16), "native": native}
     return pl.DataFrame(posts.to_dict() | {name: pl.Series(name, values) for name, values in columns.items()})
 
 
-def lacks_id(posts: pl.DataFrame) -> Mask:
-    """A row that its reader has numbered among its equals has no id that can be relied on."""
-    return posts["id"].is_null().to_numpy() | posts["occurrence"].is_not_null().to_numpy()
+def present(column: pl.Series) -> Mask:
+    """Which values are not null. Most columns have all or none, and then polars need not be asked."""
+    nulls = column.null_count()
+    return column.is_not_null().to_numpy() if 0 < nulls < len(column) else np.full(len(column), not nulls)
 
 
 def records_of(posts: pl.DataFrame) -> Records:
@@ -134,10 +143,11 @@ def _judge(
 
 @kernel
 def _agree(one: Records, other: Records) -> bool:
-    """Whether the times or the texts are equal. A bare date says too little."""
+    """Whether the times or the texts are equal. A row number and a bare date say too little."""
+    same_time, same_text = one["time"] == other["time"], one["check"] == other["check"]
     if max(one["time"], other["time"]) < DATED:
-        return bool(one["time"] == other["time"] and one["check"] == other["check"])
-    return bool(one["check"] == other["check"] or (one["time"] == other["time"] and one["time"] % DAY != 0))
+        return bool(same_time and same_text)
+    return bool(same_text or (same_time and (one["time"] % DAY != 0 or one["number"] >= _ROW_NUMBERS)))
 
 
 @kernel

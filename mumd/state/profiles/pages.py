@@ -1,9 +1,11 @@
 """Each user's post records, sorted by the posts' numbers and cut into pages: a B-tree of two levels.
 
 The last page is in the user's head, behind a header. Ids mostly rise with time, so a new post mostly belongs
-there, and nothing else is read. The directory lists the lowest number that each earlier page may hold.
+there, and nothing else is read. The directory lists the lowest number that each earlier page may hold. Its
+latest entries wait in the head, so that adding a page does not mean rewriting it.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -34,6 +36,7 @@ DATED = 1 << 24
 
 HEADER = np.dtype(
     [
+        ("unlisted", "u1"),  # how many entries of the directory follow the header
         ("floor", "<u8"),  # the lowest number that belongs in the head; 0 if there is no other page
         ("named", "<u4"),  # the latest time under the present handle
         ("oldest", "<u4"),  # the earliest time among the records; 0 if none has a date
@@ -44,9 +47,10 @@ HEADER = np.dtype(
 )
 PAGE = 92  # records; they just fill one of the allocator's sizes, 2 KiB
 
-_PLAIN = np.dtype((np.void, RECORD.itemsize))  # NumPy copies these several times faster than fields
+_SIZE = RECORD.itemsize
+_PLAIN = np.dtype((np.void, _SIZE))  # NumPy copies these several times faster than fields
 _NO_HEADER = bytes(HEADER.itemsize)
-_FIRST_PAGE = np.zeros(1, "<u8")
+_MOST_UNLISTED = 32
 
 
 def taken(records: Records, indices: Ints | Mask) -> Records:
@@ -76,12 +80,14 @@ def weights_of(records: Records) -> tuple[Ints, Floats]:
 class Pages:
     """The pages that have been read. Page i is the head of user i, and the others follow the heads."""
 
-    def __init__(self, routing: Routing, heads: list[bytes | None]) -> None:
+    def __init__(self, routing: Routing, heads: Sequence[bytes | None]) -> None:
         self._routing, size = routing, HEADER.itemsize
         self.headers = np.frombuffer(
             bytearray(b"".join([h[:size] if h else _NO_HEADER for h in heads])), HEADER
         )
-        self.records, self.sizes = _unpacked([head[size:] if head else b"" for head in heads])
+        self.records, self.sizes = _unpacked([head[size + 8 * head[0] :] if head else b"" for head in heads])
+        paged = np.flatnonzero(self.headers["unlisted"]).tolist()
+        self._unlisted = {row: head[size : size + 8 * head[0]] for row in paged if (head := heads[row])}
         self.owners = routing.everyone  # of each page
         self.changed = np.zeros(len(heads), np.bool_)  # of each page
         self._loaded: dict[tuple[int, int], int] = {}  # the page, by its owner and lowest number
@@ -122,7 +128,9 @@ class Pages:
     def _directories_of(self, rows: Ints) -> list[Keys]:
         missing = rows_of(row for row in rows.tolist() if row not in self._directories)
         for row, value in zip(missing.tolist(), self._routing.read([DIRECTORIES], missing)[0], strict=True):
-            lows = np.frombuffer(value, "<u8") if value else _FIRST_PAGE
+            lows = np.frombuffer(value or bytes(8), "<u8")
+            later = np.frombuffer(self._unlisted.get(row, b""), "<u8")
+            lows = np.concatenate([lows, later[later > lows[-1]]])
             self._directories[row] = lows[: max(1, int(lows.searchsorted(self.headers["floor"][row])))]
         return [self._directories[row] for row in rows.tolist()]
 
@@ -168,67 +176,73 @@ class Pages:
         self.remove(self.all_of(rows))
         self.headers[rows], self.changed[rows] = 0, True
         self._routing.write(DIRECTORIES, rows, [b""] * len(rows))
+        for row in rows.tolist():
+            self._directories[row], self._unlisted[row] = np.zeros(1, "<u8"), b""
 
     def write(self) -> None:
         """Queue what has changed. A page that has grown too long is split, and an empty one dropped."""
-        users, bounds = len(self.headers), bounds_of(self.sizes)
-        starts, floors = bounds[:users].copy(), self.headers["floor"]
+        data, ends = self.records.view(_PLAIN).tobytes(), (bounds_of(self.sizes) * _SIZE).tolist()
         written: dict[tuple[int, int], bytes] = {}
+        rearranged: dict[int, dict[int, bytes]] = {}  # by user, the pages that came or went
         for (row, low), page in self._loaded.items():
             if self.changed[page]:
-                records = self.records[bounds[page] : bounds[page + 1]]
-                written |= _split(row, low, records, _cuts(len(records), from_the_end=not low))
-        crowded = np.flatnonzero(self.changed[:users] & (self.sizes[:users] > PAGE))
-        for row in crowded.tolist():
-            records = self.records[bounds[row] : bounds[row + 1]]
-            pieces = _split(row, int(floors[row]), records, np.arange(PAGE, len(records), PAGE))
-            (_, floors[row]), last = pieces.popitem()
-            starts[row] = bounds[row + 1] - len(last) // RECORD.itemsize
-            written |= pieces
-        self._write_pages(written)
-        rows = np.flatnonzero(self.changed[:users])
-        headers, data = self.headers[rows].view((np.void, HEADER.itemsize)).tolist(), self.records.tobytes()
-        ends = zip(
-            (starts[rows] * RECORD.itemsize).tolist(),
-            (bounds[rows + 1] * RECORD.itemsize).tolist(),
-            strict=True,
-        )
-        heads = [header + data[a:b] for header, (a, b) in zip(headers, ends, strict=True)]
-        self._routing.write(HEADS, rows, [b"" if head == _NO_HEADER else head for head in heads])
-
-    def _write_pages(self, written: dict[tuple[int, int], bytes]) -> None:
+                own = data[ends[page] : ends[page + 1]]
+                pieces = _split(own, low, _cuts(len(own) // _SIZE, from_the_end=not low))
+                written |= {(row, start): piece for start, piece in pieces.items()}
+                if self.headers["floor"][row] and (len(pieces) > 1 or not own):
+                    rearranged.setdefault(row, {}).update(pieces)
+        rows = np.flatnonzero(self.changed[: len(self.headers)])
+        lasts, sealed = {row: data[ends[row] : ends[row + 1]] for row in rows.tolist()}, {}
+        for row in rows[self.sizes[rows] > PAGE].tolist():
+            cuts = range(PAGE, len(lasts[row]) // _SIZE, PAGE)
+            pieces = _split(lasts[row], int(self.headers["floor"][row]), cuts)
+            sealed[row], lasts[row] = pieces.popitem()
+            written |= {(row, start): piece for start, piece in pieces.items()}
+            lows = b"".join(low.to_bytes(8, "little") for low in pieces if low)
+            if len(unlisted := self._unlisted.get(row, b"") + lows) > 8 * _MOST_UNLISTED or row in rearranged:
+                rearranged.setdefault(row, {}).update(pieces)
+            else:
+                self._unlisted[row] = unlisted
+        self._write_directories(rearranged)
+        self.headers["floor"][list(sealed)] = np.array(list(sealed.values()), np.uint64)
         fields = [self._field(*page) for page in written]
         self._routing.write(PAGES, rows_of(row for row, _ in written), list(written.values()), fields)
-        toggled: dict[int, list[tuple[int, bool]]] = {}
-        for (row, low), value in written.items():
-            if self.headers["floor"][row] and (not value or (row, low) not in self._loaded):
-                toggled.setdefault(row, []).append((low, bool(value)))
+        for row in lasts.keys() & self._unlisted.keys():
+            self.headers["unlisted"][row], lasts[row] = (
+                len(self._unlisted[row]) // 8,
+                self._unlisted[row] + lasts[row],
+            )
+        headers = self.headers.view((np.void, HEADER.itemsize))[rows].tolist()
+        heads = [head if head != _NO_HEADER else b"" for head in map(bytes.__add__, headers, lasts.values())]
+        self._routing.write(HEADS, rows, heads)
+
+    def _write_directories(self, rearranged: dict[int, dict[int, bytes]]) -> None:
         directories = {}
-        for row, lows in zip(toggled, self._directories_of(rows_of(toggled)), strict=True):
-            if gone := [low for low, exists in toggled[row] if low and not exists]:
-                lows = lows[~np.isin(lows, np.array(gone, np.uint64))]
-            new = np.array([low for low, exists in toggled[row] if low and exists], np.uint64)
-            directories[row] = np.sort(np.concatenate([lows, new]), kind="stable").astype("<u8").tobytes()
+        for (row, pages), lows in zip(
+            rearranged.items(), self._directories_of(rows_of(rearranged)), strict=True
+        ):
+            kept = {*lows.tolist(), *pages} - {low for low, page in pages.items() if low and not page}
+            directories[row], self._unlisted[row] = np.array(sorted(kept), "<u8").tobytes(), b""
         self._routing.write_some(DIRECTORIES, directories)
 
 
 def _unpacked(values: list[bytes]) -> tuple[Records, Ints]:
-    sizes = np.fromiter(map(len, values), np.int64, len(values)) // RECORD.itemsize
+    sizes = np.fromiter(map(len, values), np.int64, len(values)) // _SIZE
     return np.frombuffer(b"".join(values), RECORD), sizes
 
 
-def _cuts(size: int, from_the_end: bool) -> Ints:
+def _cuts(size: int, from_the_end: bool) -> list[int]:
     """The first page grows at its start, as in an archive that is newest first, so it leaves full ones."""
     count = -(-size // PAGE)
-    return size - PAGE * np.arange(count - 1, 0, -1) if from_the_end else size * np.arange(1, count) // count
+    return [size - PAGE * (count - n) if from_the_end else size * n // count for n in range(1, count)]
 
 
-def _split(row: int, low: int, records: Records, cuts: Ints) -> dict[tuple[int, int], bytes]:
-    """The pieces, by owner and lowest number. Records with equal numbers stay together."""
-    data, numbers, starts = records.view(_PLAIN).tobytes(), records["number"], {0: low}
-    if len(cuts):
-        lows = numbers[cuts]
-        starts = dict(zip(numbers.searchsorted(lows).tolist(), lows.tolist(), strict=True)) | starts
-    edges = [*sorted(starts), len(records)]
-    size = RECORD.itemsize
-    return {(row, starts[a]): data[a * size : b * size] for a, b in pairwise(edges)}
+def _split(page: bytes, low: int, cuts: Sequence[int]) -> dict[int, bytes]:
+    """The pieces, by their lowest numbers. Records with equal numbers stay together."""
+    lows = {0: low}
+    for cut in cuts:
+        at = cut * _SIZE
+        while at and page[at - _SIZE : at - _SIZE + 8] == page[at : at + 8]:
+            at -= _SIZE
+        lows.setdefault(at, int.from_bytes(page[at : at + 8], "little"))
+    return {lows[start]: page[start:end] for start, end in pairwise([*lows, len(page)])}

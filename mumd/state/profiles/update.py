@@ -207,7 +207,7 @@ class Authors:
             removed += [(row, name.encode()) for name in names.former_handles(value)]
             tails[row], self.pages.headers["named"][row] = b"", 0
         self.routing.write(FORMER_HANDLES, gone, [b""] * len(gone))
-        named, uses = self.pages.headers["named"].tolist(), defaultdict(list)
+        named, uses = self.pages.headers["named"].tolist(), defaultdict[int, list[tuple[str, int]]](list)
         # A handle may have been announced before the user's first post.
         uses.update(
             (row, []) for row in np.flatnonzero(has & ~had & (self.pages.headers["named"] > 0)).tolist()
@@ -235,7 +235,10 @@ class Authors:
             self.pages.changed[row] = True
         self.routing.write_some(FORMER_HANDLES, former)
         self.pages.headers["named"] = named
-        added += [(row, users[row]) for row in np.flatnonzero(has & ~had).tolist() if not tails[row]]
+        newcomers = np.flatnonzero(has & ~had).tolist()
+        added += [
+            (row, users[row]) for row in newcomers if not tails[row] and users[row] != users[row].lower()
+        ]
         names.index(self.routing, removed, added)
         return tails
 

@@ -21,6 +21,11 @@ for _, key in ipairs(redis.call('KEYS', ARGV[1] .. '*')) do
 end"""
 
 
+def copy_keys(client, source, target):
+    """Put the keys under one prefix in the place of those under another."""
+    client.eval(_COPY, 0, source, target)
+
+
 class Stream:
     """A sink that remembers what it was sent."""
 
@@ -62,7 +67,7 @@ class Saboteur:
     def roll_back(self):
         """One call saves a shard, as its replica has it. The next, which returns True, puts that back."""
         saved, self._saved = self._saved, None if self._saved else self._dice.choice(self._prefixes)
-        self._client.eval(_COPY, 0, *(("replica:", saved) if saved else (self._saved, "replica:")))
+        copy_keys(self._client, *(("replica:", saved) if saved else (self._saved, "replica:")))
         self.faults["rollback"] += bool(saved)
         return bool(saved)
 

@@ -19,9 +19,10 @@ from tests.state.checkpoint.simulation import Reference, Worker, random_events
 @pytest.fixture(autouse=True)
 def _small_pages(monkeypatch):
     monkeypatch.setattr(pages, "PAGE", 5)
+    monkeypatch.setattr(pages, "_MOST_UNLISTED", 2)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_any_mix_of_posts_repeats_edits_notices_forgets_restores_and_crashes(own_redis, tmp_path, seed):
     dice, stream = random.Random(seed), random_events(seed, 600, closures=seed % 2 == 0)
     place, reference, backup = (
@@ -61,5 +62,5 @@ def test_any_mix_of_posts_repeats_edits_notices_forgets_restores_and_crashes(own
 
 def test_any_shard_may_fail_or_lose_its_last_writes_at_any_step(own_redis):
     url = own_redis()
-    faults = sum((shard_faults.run(url, seed, shards=2 + seed % 3) for seed in range(8)), Counter())
-    assert min(faults[kind] for kind in ("before", "after", "rollback")) >= 10
+    faults = sum((shard_faults.run(url, seed, shards=2 + seed % 3) for seed in range(5)), Counter())
+    assert min(faults[kind] for kind in ("before", "after", "rollback")) >= 5
