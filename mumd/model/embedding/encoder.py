@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,18 +30,33 @@ class Embedding:
         self.source = source
         self._plain_sums, self._lexicon = plain_sums, lexicon
         numbers = lexicon.number(source.words)
-        tagged = [] if plain_sums else source.hashtag_rows()
-        hashtags = lexicon.number([f"#{source.words[row]}" for row in tagged])
         # The table's last row is blank: it stands for any word without a vector, as does the last of `_rows`.
         self._table = aligned_zeros((len(numbers) + 1, source.inputs.shape[1]), np.dtype(np.float32))
         self._table[:-1] = source.inputs if plain_sums else source.weighted()
         self._rows = np.full(len(lexicon) + 1, len(numbers), np.uint32)
-        self._rows[hashtags] = tagged
         self._rows[numbers] = np.arange(len(numbers))
         self._informative = np.append(~source.function_words, False)  # by row
         self._pairs = CharacterPairs(lexicon, numbers) if source.paired else None
+        self._checked = 0  # words of the lexicon, for hashtags
+
+    @cached_property
+    def _rows_of_words(self) -> dict[str, int]:
+        return {word: row for row, word in enumerate(self.source.words)}
+
+    def _read_hashtags(self) -> None:
+        """Gives the lexicon's new hashtags the rows of their words."""
+        words, blank = self._lexicon.words, len(self._table) - 1
+        if self._checked == len(words) or self._plain_sums or not self.source.weighting.hashtags_are_words:
+            return
+        if len(self._rows) <= len(words):
+            self._rows = np.pad(self._rows, (0, len(words)), constant_values=blank)
+        for number, word in enumerate(words[self._checked :], self._checked):
+            if word[0] == "#" and self._rows[number] == blank:
+                self._rows[number] = self._rows_of_words.get(word[1:], blank)
+        self._checked = len(words)
 
     def knows(self, words: Ints) -> Mask:
+        self._read_hashtags()
         known: Mask = self._rows.take(words, mode="clip") < len(self._table) - 1
         return known
 
@@ -69,6 +85,7 @@ class Embedding:
 
     def embed(self, posts: Posts) -> Embedded:
         posts = self._pairs.expand(posts) if self._pairs else posts
+        self._read_hashtags()
         vectors = aligned_zeros((len(posts), self._table.shape[1]), self._table.dtype)
         chosen = np.empty(np.diff(posts.bounds).max(initial=0) + 3, np.uint32)
         unknown, informative = np.empty((2, len(posts)), np.int32)

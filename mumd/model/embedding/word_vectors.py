@@ -70,12 +70,6 @@ class WordVectors:
             return self.stop_list
         return ~is_content(self.words) & np.array([word[0] != "@" for word in self.words], np.bool_)
 
-    def hashtag_rows(self) -> list[int]:
-        """The words whose vector also serves their hashtag."""
-        if not self.weighting.hashtags_are_words:
-            return []
-        return [row for row, word in enumerate(self.words) if word[0].isalnum()]
-
     def save(self) -> Part:
         values = self.counts, self.inputs, self.outputs, self.language_numbers, self.function_words
         arrays = {name: array.copy() for name, array in zip(_ARRAYS, values, strict=True)}

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mumd.arrays import Floats, Ints, Keys
+from mumd.arrays import Floats, Ints
 from mumd.model.clustering.kmeans import best_pairs, unit
 from mumd.model.clustering.mixture import Mixture
 from mumd.model.topics.components import Components
 from mumd.model.topics.registry import Registry
-from mumd.model.topics.splits import find_splits
+from mumd.model.topics.splits import Sample, find_splits
 
 
 class LifeCycleParameters:
@@ -38,22 +38,27 @@ class LifeCycle:
         self.components = components
         self._registry, self._limit, self._now = registry, limit or _P.most_topics, now
 
-    def review(
-        self, points: Floats, authors: Keys, languages: Ints, random: np.random.Generator
-    ) -> Components:
-        """Given the latest posts."""
+    def review(self, latest: Sample, random: np.random.Generator) -> Components:
         self._merge_twins()
-        before, mixture = self.components, self.components.mixture
-        weights = (len(points) / np.bincount(languages)[languages]) ** _P.small_language
-        fewest_authors = min(_P.fewest_authors, len(np.unique(authors)) / 2)
-        for split in find_splits(points, weights, authors, mixture.likeliest(points), mixture.means, random):
-            topic, counts = int(before.ids[split.row]), split.posts * mixture.counts.sum() / len(points)
-            sound = (split.posts >= _P.fewest_posts) & (split.authors >= fewest_authors)
-            are_two = _cosines(split.means, split.means[1])[0] < _P.same_subject
-            if sound.all() and are_two and split.gain >= self._least_gain:
-                self._split(topic, split.means, counts)
-            elif sound.any():
-                self._follow(topic, counts @ split.means / counts.sum(), counts.sum())
+        ids, anchors, mixture = self.components.ids, self.components.anchors, self.components.mixture
+        languages, size = latest.languages, len(latest.points)
+        weights = (size / np.bincount(languages)[languages]) ** _P.small_language
+        splits = find_splits(latest, mixture.likeliest(latest.points), weights, len(ids), random)
+        fewest_authors = min(_P.fewest_authors, len(np.unique(latest.authors)) / 2)
+        sound = (splits.posts >= _P.fewest_posts) & (splits.authors >= fewest_authors)
+        least_gain = _P.least_gain * min(len(ids) / _P.usual_topics, 1)
+        are_two = _cosines(splits.means[:, 0], splits.means[:, 1]) < _P.same_subject
+        are_two &= sound.all(1) & (splits.gains >= least_gain)
+        sums = np.einsum("ij,ijk->ik", splits.posts, splits.means)
+        likeness = _cosines(sums, anchors)
+        gains = np.linalg.norm(sums, axis=1) * (1 - likeness) / size
+        has_moved = sound.any(1) & (likeness < _P.same_subject) & (gains >= least_gain)
+        counts = splits.posts * mixture.counts.sum() / size
+        for row in sorted(np.flatnonzero(are_two | has_moved).tolist(), key=lambda row: -splits.gains[row]):
+            if are_two[row]:
+                self._split(int(ids[row]), splits.means[row], counts[row])
+            else:
+                self._follow(int(ids[row]), sums[row] / splits.posts[row].sum(), counts[row].sum())
         self._retire_smallest()
         return self.components
 
@@ -72,17 +77,12 @@ class LifeCycle:
 
     def _follow(self, topic: int, mean: Floats, count: float) -> None:
         """Posts that have left what the id has meant get a new one. The old topic returns to its anchor."""
-        row, mixture = self.components.row_of(topic), self.components.mixture
-        anchor = self.components.anchors[row]
-        cosine = _cosines(mean[None], anchor)[0]
-        gain = count / mixture.counts.sum() * np.linalg.norm(mean) * (1 - cosine)
-        if cosine < _P.same_subject and gain >= self._least_gain and self._has_room(mean, count, topic):
+        if self._has_room(mean, count, topic):
+            before, row = self.components, self.components.row_of(topic)
             self._admit(mean, count, topic)
-            self.components = self.components.with_anchor(topic, anchor, mixture.counts[row] / 2)
-
-    @property
-    def _least_gain(self) -> float:
-        return _P.least_gain * min(len(self.components) / _P.usual_topics, 1)
+            self.components = self.components.with_anchor(
+                topic, before.anchors[row], before.mixture.counts[row] / 2
+            )
 
     def _has_room(self, mean: Floats, count: float, parent: int) -> bool:
         """Whether no other topic has this subject, and at the limit, whether one is far smaller."""
@@ -160,6 +160,7 @@ class LifeCycle:
         self._registry.record_dormancy(topic, why, self._now)
 
 
-def _cosines(means: Floats, mean: Floats) -> Floats:
-    cosines: Floats = unit(means) @ unit(mean)
+def _cosines(means: Floats, others: Floats) -> Floats:
+    """Of each mean with one other, or with its own row of the others."""
+    cosines: Floats = (unit(means) * unit(others)).sum(1)
     return cosines

@@ -23,6 +23,7 @@ from mumd.model.topics.life_cycle import LifeCycle
 from mumd.model.topics.presets import preset_of
 from mumd.model.topics.registry import Registry
 from mumd.model.topics.schedule import Schedule
+from mumd.model.topics.splits import Sample
 from mumd.model.views import Topic
 from mumd.settings.model import ModelSettings
 
@@ -56,7 +57,7 @@ class TopicModel:
         self._components, self._schedule = components, schedule
         self._texts = RecentCounts(_P.remembered_texts)
         self._pending: list[Posts] = []
-        self._window: list[Posts] = []
+        self._window: Sample | None = None
         self._unsaved: set[str] = set()
 
     @staticmethod
@@ -164,13 +165,11 @@ class TopicModel:
         self._components = self._components.step(points, keep=0.5 ** (len(posts) / _P.half_life))
         self._unsaved.add("mixture")
         if self._preset.evolves:
-            latest = Posts.join([*self._window, posts])[-_P.window :]
-            self._window = [latest]
-            latest, points = _known(latest, self.embedding)
+            latest = Sample(points, posts.authors, self.embedding.languages_of(posts))
+            self._window = self._window.followed_by(latest, _P.window) if self._window else latest
             random = np.random.default_rng([self._settings.seed, self._schedule.stepped_at])
-            languages = self.embedding.languages_of(latest)
             for _ in range(reviews):
-                self._components = self._life_cycle(now).review(points, latest.authors, languages, random)
+                self._components = self._life_cycle(now).review(self._window, random)
 
     def _life_cycle(self, now: float | None) -> LifeCycle:
         return LifeCycle(self._components, self.registry, self._settings.topics, now)
@@ -217,7 +216,7 @@ class TopicModel:
             "swap", f"A retrained embedding is in use; {swap.kept:.0%} of posts keep their topic.", now
         )
         self._refit(posts, swap.outgrown, now)
-        latest, self._window = sample[-_P.window :], []
+        latest, self._window = sample[-_P.window :], None
         self._step(latest[fair_rows(latest, FOR_TOPICS)], now, _P.reviews_at_swap)
         self._unsaved |= {"embedding", "mixture"}
         return True

@@ -10,6 +10,7 @@ from mumd.model.themes.codebook import CodebookEntry
 from mumd.model.topics.components import Components
 from mumd.model.topics.life_cycle import LifeCycle
 from mumd.model.topics.registry import Registry
+from mumd.model.topics.splits import Sample
 from mumd.settings.model import ModelSettings
 from tests.model.topics.world import SUBJECTS, Learner, posts_on, texts_of
 
@@ -69,7 +70,7 @@ def reviewed(means, clouds, limit=None, seeded=()):
     points = np.repeat(unit(np.array(clouds, float)), 200, 0)
     points = unit(points + 0.1 * random.normal(size=points.shape)).astype(np.float32)
     users, languages = random.integers(2**63, size=len(points), dtype=np.uint64), np.zeros(len(points), int)
-    components = LifeCycle(components, registry, limit, None).review(points, users, languages, random)
+    components = LifeCycle(components, registry, limit, None).review(Sample(points, users, languages), random)
     return components, registry.entries
 
 
