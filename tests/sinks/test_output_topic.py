@@ -8,7 +8,7 @@ from mumd.errors import MumdError, Unavailable
 from mumd.settings.kafka import BrokerSettings
 from mumd.sinks.output_topic import OutputTopic
 from tests.consumers.kafka.conftest import broker, topic, warm_state  # noqa: F401
-from tests.consumers.kafka.output import read_topic
+from tests.consumers.kafka.output import audit_output, read_topic
 from tests.consumers.kafka.worker import lines_of, worker
 from tests.helpers import flags, mumd, post_counts, wait_until
 
@@ -86,5 +86,8 @@ def test_counted_posts_arrive_after_a_failed_send_and_a_tombstone_follows_a_forg
     with worker(warm_state, broker, topic, output_topic=output, until_read=352):
         pass
     theirs = [record for record in read_topic(broker, output) if record.key == forgotten.encode()]
-    assert [record.value is None for record in theirs] == [False] * len(sent.filter(user=forgotten)) + [True]
+    assert all(record.value for record in theirs[: len(sent.filter(user=forgotten))])
+    assert not any(record.value for record in theirs[len(sent.filter(user=forgotten)) :])
     assert len({record.partition for record in theirs}) == 1
+    seconds = pl.col("time").str.to_datetime(time_zone="UTC").dt.epoch("ms") / 1000
+    assert audit_output(broker, output, sent.select("id", "user", seconds).rows(), [forgotten]) == 0
