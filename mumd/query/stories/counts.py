@@ -3,18 +3,25 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
 
+from mumd.model.labels.wording import label_of
+from mumd.model.stories.views import Story
 from mumd.model.trends.rise import TREND
 from mumd.query.errors import Unknown
 from mumd.query.lookup import Lookup
+from mumd.query.stories.figures import story_dates
+from mumd.state.redis.client import Store
 from mumd.state.redis.keys import DAY
 from mumd.state.stories import tables
 from mumd.state.stories.activity import Activity
-from mumd.state.stories.registry import read_survivors
+from mumd.state.stories.registry import read_stories, read_survivors
 from mumd.state.stories.tables import Table
+
+_DATES = WeakKeyDictionary[Store, tuple[str, pl.DataFrame]]()
 
 
 class StreamCounts:
@@ -24,6 +31,7 @@ class StreamCounts:
         self.store, self._activity = lookup.store, Activity(lookup.store)
         self.meta, self.catalogue = self._activity.meta, lookup.catalogue()
         self.clock = self.meta.number("clock")
+        self._entries: dict[int, Story] = {}
 
     def topics(self, table: Table, since: float = -np.inf, until: float = np.inf) -> pl.DataFrame:
         rows, catalogue = self._activity.between(table, since, until), self.catalogue
@@ -39,15 +47,42 @@ class StreamCounts:
         parts = (part for id in ids for part in (id, *self.merged.get(id, ())))
         return self._as_survivors(self._activity.of(table, parts))
 
+    def entries(self, ids: list[int]) -> dict[int, Story]:
+        """A story has no entry if its learner was killed just after its birth."""
+        unread = [id for id in ids if id not in self._entries]
+        self._entries |= dict.fromkeys(unread, Story()) | read_stories(self.store, unread)
+        return {id: self._entries[id] for id in ids}
+
+    def labels(self, ids: list[int]) -> dict[int, str]:
+        return {id: label_of(entry.words) or f"story {id}" for id, entry in self.entries(ids).items()}
+
+    def dates(self, totals: pl.DataFrame) -> pl.DataFrame:
+        """`started` and `peaked`, by id. A reader works them out again only when a story's totals change."""
+        names = ["id", "posts", "first", "last"]
+        uuid, known = _DATES.get(self.store, (None, None))
+        if known is None or uuid != self.meta.text("uuid"):
+            known = (
+                totals.select(names)
+                .clear()
+                .with_columns(started=pl.lit(0, pl.Int64), peaked=pl.lit(0, pl.Int64))
+            )
+        if len(changed := totals.select(names).join(known, on=names, how="anti", nulls_equal=True)):
+            dates = changed.join(
+                story_dates(self.stories(tables.STORY_COUNTS, changed["id"])), on="id", how="left"
+            )
+            known = pl.concat([known.join(changed, on="id", how="anti"), dates])
+            _DATES[self.store] = self.meta.text("uuid"), known
+        return known.select("id", "started", "peaked")
+
     def survivor(self, story: int) -> int:
         if not 0 <= story < self.meta.count("next_story"):
             raise Unknown(f"There is no story {story}.")
-        return self._survivors.get(story, story)
+        return self.survivors.get(story, story)
 
     @cached_property
     def merged(self) -> dict[int, list[int]]:
         merged = defaultdict(list)
-        for story, survivor in sorted(self._survivors.items()):
+        for story, survivor in sorted(self.survivors.items()):
             merged[survivor].append(story)
         return merged
 
@@ -79,8 +114,8 @@ class StreamCounts:
         return end, float(max(fewest, min(TREND.window, most, young)))
 
     @cached_property
-    def _survivors(self) -> dict[int, int]:
+    def survivors(self) -> dict[int, int]:
         return read_survivors(self.store)
 
     def _as_survivors(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return rows.with_columns(pl.col("id").replace(self._survivors)) if self._survivors else rows
+        return rows.with_columns(pl.col("id").replace(self.survivors)) if self.survivors else rows

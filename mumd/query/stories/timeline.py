@@ -11,7 +11,6 @@ from mumd.query.labels import PeriodLabels
 from mumd.query.lookup import Lookup
 from mumd.query.periods import Span, period_starts
 from mumd.query.stories.counts import StreamCounts
-from mumd.query.stories.listing import labels_of
 from mumd.query.stories.replies import Kind, Series, Timeline
 from mumd.state.redis.keys import DAY
 from mumd.state.stories import tables
@@ -84,7 +83,7 @@ def timeline(
             for id, times, posts in periods.iter_rows()
         ]
     periods = _by_period(story_cells.filter(pl.col("time").is_between(since, until, "left")), by)
-    names = labels_of(counts, periods["id"].to_list())
+    names = counts.labels(periods["id"].to_list())
     series += [Series("story", id, times, posts, names[id]) for id, times, posts in periods.iter_rows()]
     return Timeline(float(PERIODS[by]), series, int(undated), by)
 

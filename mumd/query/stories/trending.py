@@ -11,7 +11,6 @@ from mumd.model.trends.rise import TREND, rise
 from mumd.query.lookup import Lookup
 from mumd.query.replies import moment
 from mumd.query.stories.counts import StreamCounts
-from mumd.query.stories.listing import labels_of
 from mumd.query.stories.replies import Kind, Trend
 from mumd.state.stories import tables
 
@@ -44,7 +43,7 @@ def trending(lookup: Lookup) -> list[Trend]:
         "topic": _rising(subjects, everything, counts.days),
         "story": _rising(stories, everything, recent),
     }
-    labels = {"topic": catalogue.recent_labels, "story": labels_of(counts, rising["story"]["id"].to_list())}
+    labels = {"topic": catalogue.recent_labels, "story": counts.labels(rising["story"]["id"].to_list())}
     began = None if counts.clock is None else moment(since)
     trends = [
         Trend(kind, id, labels[kind][id], *figures, began)

@@ -1,6 +1,7 @@
 """Reads the tables as they stand: every shard's pages, with the log that is not yet compacted."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import polars as pl
 
@@ -38,8 +39,9 @@ class Activity:
     def of(self, table: Table, ids: Iterable[int]) -> pl.DataFrame:
         """The rows of these ids, from a table that is paged by id."""
         wanted = pl.Series(list(ids), dtype=pl.Int64)
-        while (rows := self._read(table, (wanted // table.page_size).unique().to_list())) is None:
-            pass
+        pages = (wanted // table.page_size).unique().to_list()
+        if (rows := self._read(table, pages, pl.col("story").is_in(wanted.implode()))) is None:
+            return self.of(table, wanted)
         return rows.filter(pl.col("id").is_in(wanted.implode()))
 
     def _read_log(self) -> None:
@@ -47,8 +49,11 @@ class Activity:
         self._compactions = [before for before, _ in replies]
         self._log = ActivityLog.of([chunk for _, chunks in replies for chunk in chunks])
 
-    def _read(self, table: Table, pages: list[int]) -> pl.DataFrame | None:
-        """None if a compaction has meanwhile moved some of the log into the pages."""
+    def _read(self, table: Table, pages: list[int], posts: pl.Expr | bool = True) -> pl.DataFrame | None:
+        """None if a compaction has meanwhile moved some of the log into the pages.
+
+        `posts` picks those of the log that matter.
+        """
         calls = [pages[at : at + _PAGES_A_CALL] for at in range(0, len(pages), _PAGES_A_CALL)]
         replies = self.store.ask_all(
             lambda keys: [*(("HMGET", keys[table.key], *some) for some in calls), _compactions(keys)]
@@ -57,7 +62,7 @@ class Activity:
             self._read_log()
             return None
         stored = unpacked(page for each in replies for some in each[:-1] for page in some)
-        return pl.concat([table.rows(self._log), *stored])
+        return pl.concat([table.rows(replace(self._log, posts=self._log.posts.filter(posts))), *stored])
 
 
 def _compactions(keys: Layout) -> Command:

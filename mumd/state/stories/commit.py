@@ -6,12 +6,13 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from mumd.arrays import Floats, Ints, Keys
+from mumd.arrays import Floats, Ints, Keys, bounds_of
 from mumd.model.hashing import distinct, keys_of
 from mumd.model.record_arrays import Records
 from mumd.model.scores import NO_STORY, Scores
 from mumd.model.stories.scores import StoryScores
 from mumd.model.trends.rise import TREND
+from mumd.state.redis.client import Store
 from mumd.state.redis.meta import Meta
 from mumd.state.redis.transaction import Transaction
 from mumd.state.stories.choice import ExampleChooser
@@ -32,38 +33,65 @@ class ActivityWriter:
     def add(
         self, change: Transaction, posts: pl.DataFrame, scores: Scores, stories: StoryScores, rows: Ints
     ) -> None:
-        """Counts these rows, which all belong to the transaction's shard."""
-        if change.meta.count("activity:logged") >= LOGGED_POSTS:
-            compact(change)
+        self.add_all([change], [rows], posts, scores, stories)
+
+    def add_all(
+        self,
+        changes: Sequence[Transaction],
+        counted: Sequence[Ints],
+        posts: pl.DataFrame,
+        scores: Scores,
+        stories: StoryScores,
+    ) -> None:
+        """`counted` has the rows that each shard counts."""
+        rows, bounds = np.concatenate(counted), bounds_of(np.array([len(some) for some in counted]))
+        if not len(rows):
+            return
         columns = (posts[name].to_numpy()[rows] for name in ("key", "author", "time"))
-        logged = _logged(change, *columns, topics=scores.topics[rows, 0], posts=1)
+        logged = _logged(changes[0].store, *columns, topics=scores.topics[rows, 0], posts=1, order=rows)
         logged["story"], logged["sampled"] = stories.ids[rows], stories.sampled[rows]
         storied = np.flatnonzero(logged["story"] != NO_STORY)
         firsts, places = distinct(logged["author"][storied])
-        logged["user"][storied] = places + 1
         users = posts["user"].gather(rows[storied[firsts]]).to_list()
+        user_bounds = np.searchsorted(storied[firsts], bounds)  # an author is on one shard only
+        logged["user"][storied] = places + 1 - user_bounds[:-1].repeat(np.diff(bounds))[storied]
 
-        sources = np.append(np.arange(len(rows)), storied)
-        offers = np.empty(len(sources), OFFER)
-        offers["id"] = np.append(-1 - logged["topic"], logged["story"][storied])
-        offers["fit"] = np.append(scores.fit[rows], stories.fit[rows[storied]])
-        for name in ("key", "author", "time"):
-            offers[name] = logged[name][sources]
+        sources, offers = self._offers(logged, posts, rows, scores.fit[rows], stories.fit[rows])
+        examples, offer_bounds = _examples(posts, rows[sources], offers), np.searchsorted(sources, bounds)
+        for change, own, own_users, own_offers in zip(
+            changes,
+            *(map(slice, ends, ends[1:]) for ends in (bounds, user_bounds, offer_bounds)),
+            strict=True,
+        ):
+            if own.start < own.stop:
+                if change.meta.count("activity:logged") >= LOGGED_POSTS:
+                    compact(change)
+                change.write_fields(change.keys[EXAMPLE_POSTS], dict(examples[own_offers]))
+                _append(change, logged[own], offers[own_offers], users[own_users])
+
+    def _offers(
+        self, logged: Records, posts: pl.DataFrame, rows: Ints, topic_fit: Floats, story_fit: Floats
+    ) -> tuple[Ints, Records]:
+        """The logged posts that may be examples, in order, and their offers."""
         # Erasing the author of a retweeted text could not find it here.
-        own = stories.sampled & ~posts["text"].str.starts_with("RT @").to_numpy()
-        if "original" in posts and posts["original"].null_count() < len(posts):
-            own &= posts["original"].is_null().to_numpy()
-        chosen = self._chooser.choose(offers, own[rows[sources]])
-        if len(chosen):
-            _keep_examples(change, posts, rows[sources[chosen]], offers[chosen])
-        _append(change, logged, offers[chosen], users)
+        is_own = ~posts["text"].str.starts_with("RT @").to_numpy() & posts["original"].is_null().to_numpy()
+        eligible = is_own[rows] & (logged["sampled"] > 0)
+        sources, of_story = np.divmod(self._chooser.choose(logged, topic_fit, story_fit, eligible), 2)
+        chosen, offers = logged[sources], np.empty(len(sources), OFFER)
+        offers["id"] = np.where(of_story, chosen["story"], -1 - chosen["topic"])
+        offers["fit"] = np.where(of_story, story_fit[sources], topic_fit[sources])
+        offers["key"], offers["author"], offers["time"] = chosen["key"], chosen["author"], chosen["time"]
+        return sources, offers
 
 
 def subtract(change: Transaction, keys: Keys, authors: Keys, times: Floats, topics: Ints) -> None:
     """Takes posts out, given what their records hold. `topics` is each one's strongest."""
     if len(keys):
         _append(
-            change, _logged(change, keys, authors, times, topics=topics, posts=-1), np.empty(0, OFFER), []
+            change,
+            _logged(change.store, keys, authors, times, topics=topics, posts=-1, order=np.arange(len(keys))),
+            np.empty(0, OFFER),
+            [],
         )
         for of_topics in (False, True):
             change.write_each(
@@ -78,24 +106,25 @@ def drop_examples(change: Transaction, post_ids: Sequence[str]) -> None:
 
 
 def _logged(
-    change: Transaction, keys: Keys, authors: Keys, times: Floats, *, topics: Ints, posts: int
+    store: Store, keys: Keys, authors: Keys, times: Floats, *, topics: Ints, posts: int, order: Ints
 ) -> Records:
     logged, undated = np.zeros(len(keys), POST), np.isnan(times)
     logged["key"], logged["author"], logged["topic"] = keys, authors, topics
     logged["story"], logged["posts"], logged["time"] = NO_STORY, posts, np.where(undated, UNDATED, times)
     if undated.all():  # a stream without dates has trends too
-        metas = Meta.read_all(change.store)
-        before = sum(meta.count("scored") for meta in metas)
-        logged["time"] += ((before + len(metas) * np.arange(len(keys))) * TREND.undated_gap).astype(np.int64)
+        before = sum(meta.count("scored") for meta in Meta.read_all(store))
+        logged["time"] += ((before + order) * TREND.undated_gap).astype(np.int64)
     return logged
 
 
-def _keep_examples(change: Transaction, posts: pl.DataFrame, rows: Ints, offers: Records) -> None:
+def _examples(posts: pl.DataFrame, rows: Ints, offers: Records) -> list[tuple[str, bytes]]:
+    """Each one's field and value."""
+    if not len(rows):
+        return []
     ids, users, texts = (posts[name].gather(rows).to_list() for name in ("id", "user", "text"))
     times = [time if time >= 0 else None for time in offers["time"].tolist()]
     values = map(msgspec.msgpack.encode, zip(ids, users, times, texts, strict=True))
-    fields = fields_of(offers["key"].tolist(), (offers["id"] < 0).tolist())
-    change.write_fields(change.keys[EXAMPLE_POSTS], dict(zip(fields, values, strict=True)))
+    return list(zip(fields_of(offers["key"].tolist(), (offers["id"] < 0).tolist()), values, strict=True))
 
 
 def _append(change: Transaction, posts: Records, offers: Records, users: list[str]) -> None:

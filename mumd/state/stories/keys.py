@@ -17,6 +17,7 @@ def _author_of(_: bytes, example: bytes) -> bytes:
 
 STORIES = Key("stories", "hash")  # id -> JSON of its words and topics
 STORY_MERGES = Key("story_merges", "list")  # pairs of ids, as int64
+TRENDED_STORIES = Key("trended_stories", "set")
 FORMAT_1_STORIES = Key("format_1_stories", "hash")  # id -> JSON of the figures that it was upgraded with
 EXAMPLE_POSTS = Key("example_posts", "hash", Placement.BY_OWNER, owner=_author_of)
 ACTIVITY_LOG = Key("activity_log", "list", Placement.ANY)

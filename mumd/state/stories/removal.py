@@ -6,12 +6,13 @@ import polars as pl
 
 from mumd.model.hashing import keys_of
 from mumd.state.redis.client import STEP, Shard, Store, as_dict
+from mumd.state.redis.keys import Key
 from mumd.state.redis.transaction import Transaction, transact
 from mumd.state.stories import tables
 from mumd.state.stories.activity import Activity
 from mumd.state.stories.compaction import compact, write_pages
 from mumd.state.stories.examples import ExamplePost, decode_example, fields_of
-from mumd.state.stories.keys import EXAMPLE_POSTS, FORMAT_1_STORIES, STORIES, STORY_MERGES
+from mumd.state.stories.keys import EXAMPLE_POSTS, FORMAT_1_STORIES, STORIES, STORY_MERGES, TRENDED_STORIES
 from mumd.state.stories.registry import read_merge_chunks, read_survivors
 from mumd.state.stories.tables import Table, unpacked
 
@@ -53,8 +54,8 @@ def expire(store: Store, before: float) -> None:
         topics = [page for page in _all_pages(shard, tables.EXAMPLE_RANKS) if page < 0]
         _remove(shard, tables.EXAMPLE_RANKS, is_old & (pl.col("id") < 0), topics)
     gone = set(ended)
-    for key in (STORIES, FORMAT_1_STORIES):
-        _delete(store.home, store.keys[key], ended.to_list())
+    for key in (STORIES, FORMAT_1_STORIES, TRENDED_STORIES):
+        _delete(store.home, key, ended.to_list())
     for chunk, pairs in read_merge_chunks(store).items():
         if gone.issuperset(pairs.ravel().tolist()) or not totals["id"].is_in(pairs.ravel()).any():
             store.one("LREM", store.keys[STORY_MERGES], 1, chunk)
@@ -89,11 +90,9 @@ def _remove(shard: Shard, table: Table, unwanted: pl.Expr, pages: Sequence[int])
 def _drop_examples(shard: Shard, unwanted: Callable[[ExamplePost], bool]) -> None:
     """After a restore into another number of shards, a text and its rank may be on different ones."""
     pairs = (pair for page in shard.scan(shard.keys[EXAMPLE_POSTS]) for pair in as_dict(page).items())
-    _delete(
-        shard, shard.keys[EXAMPLE_POSTS], [field for field, value in pairs if unwanted(decode_example(value))]
-    )
+    _delete(shard, EXAMPLE_POSTS, [field for field, value in pairs if unwanted(decode_example(value))])
 
 
-def _delete(shard: Shard, key: str, fields: Sequence[bytes | int]) -> None:
+def _delete(shard: Shard, key: Key, fields: Sequence[bytes | int]) -> None:
     for at in range(0, len(fields), STEP):
-        shard.one("HDEL", key, *fields[at : at + STEP])
+        shard.one("SREM" if key.kind == "set" else "HDEL", shard.keys[key], *fields[at : at + STEP])

@@ -16,7 +16,7 @@ EXACT_AUTHORS = 1024  # of a story on a shard; past this, only the first, the le
 SAMPLED_AUTHORS = 512  # those with the lowest hashes, which give the number of all to about 4%
 NAMED_FIRST = 12  # an author of one post keeps their name only among the first so many
 STORY_EXAMPLES, TOPIC_EXAMPLES = 3, 5
-EXAMPLE_PERIOD = 91 * DAY  # a topic has examples for each
+EXAMPLE_PERIOD = 365 * DAY  # a topic has examples for each
 
 _POSTS, _TIME, _ID = pl.col("posts"), pl.col("time"), pl.col("id")
 _DATE = pl.when(_TIME >= 0, _POSTS > 0).then(_TIME)

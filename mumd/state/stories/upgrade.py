@@ -11,10 +11,10 @@ from mumd.state.redis.client import Shard, as_dict, in_turn
 from mumd.state.stories import tables
 from mumd.state.stories.compaction import pages_of
 from mumd.state.stories.examples import ExamplePost, fields_of
-from mumd.state.stories.keys import EXAMPLE_POSTS, FORMAT_1_STORIES, STORIES
+from mumd.state.stories.keys import EXAMPLE_POSTS, FORMAT_1_STORIES, STORIES, TRENDED_STORIES
 from mumd.state.stories.log import OFFER
-from mumd.state.stories.registry import Format1Story
 
+_FIGURES = ("id", "posts", "authors", "started", "peaked", "active")
 _CELL = {"kind": pl.String, "id": pl.Int64, "time": pl.Int64, "posts": pl.Int32}
 
 
@@ -24,22 +24,11 @@ def from_format_1(old: Shard, new: Shard) -> list[str]:
     timeline = msgspec.json.decode(views.pop(b"timeline", b'{"series": [], "period": 0, "undated": 0}'))
     views.pop(b"trending", None)
     _write(new, new.keys.views, views)
-    _write(
-        new,
-        new.keys[STORIES],
-        {
-            s["id"]: msgspec.json.encode(
-                msgspec.convert(s | {"trended": s["rise"] >= TREND.event_rise}, Story)
-            )
-            for s in stories
-        },
-    )
-    figures = (msgspec.convert(story | {"place": place}, Format1Story) for place, story in enumerate(stories))
-    _write(
-        new,
-        new.keys[FORMAT_1_STORIES],
-        {s["id"]: msgspec.json.encode(f) for s, f in zip(stories, figures, strict=True)},
-    )
+    _write(new, new.keys[STORIES], {s["id"]: msgspec.json.encode(msgspec.convert(s, Story)) for s in stories})
+    figures = ([*map(story.get, _FIGURES), place] for place, story in enumerate(stories))
+    _write(new, new.keys[FORMAT_1_STORIES], {row[0]: msgspec.json.encode(row) for row in figures})
+    if trended := [story["id"] for story in stories if story["rise"] >= TREND.event_rise]:
+        new.one("SADD", new.keys[TRENDED_STORIES], *trended)
 
     schema = {"id": pl.Int64, "posts": pl.Int64, "first": pl.Int64, "last": pl.Int64}
     totals = [
