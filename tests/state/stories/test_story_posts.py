@@ -32,9 +32,10 @@ def state(request, monkeypatch, model_snapshot, posts, tmp_path):
         yield place, posts.join(assigned, on="id")
 
 
-def largest(place):
+def read_story(place, id=None):
+    """By default, the largest."""
     with mumd.Profiles(**place) as profiles:
-        return profiles.story(profiles.stories(limit=1)[0].id)
+        return profiles.story(profiles.stories(limit=1)[0].id if id is None else id)
 
 
 def notify(place, *notices):
@@ -43,7 +44,7 @@ def notify(place, *notices):
 
 def test_a_story_names_its_first_and_leading_authors_and_shows_real_posts(state):
     place, posts = state
-    story = largest(place)
+    story = read_story(place)
     own = posts.filter(pl.col("story").is_in([story.id, *story.merged])).sort("time")
     counts = dict(own.group_by("user").len().iter_rows())
     assert (story.posts, story.authors) == (len(own), len(counts))
@@ -70,7 +71,7 @@ def test_a_story_names_its_first_and_leading_authors_and_shows_real_posts(state)
 
 def test_deletion_hiding_and_erasure_reach_authors_and_examples(state):
     place, posts = state
-    before = largest(place)
+    before = read_story(place)
     deleted, hidden, forgotten = before.examples
     first = before.first_authors[0]
     first_post = posts.filter(pl.col("time").str.to_datetime(time_zone="UTC") == first.first, user=first.user)
@@ -81,7 +82,7 @@ def test_deletion_hiding_and_erasure_reach_authors_and_examples(state):
         {"user_suspend": {"id": hidden.user}},
     )
     with open_store(place) as store:
-        shown = largest(place)
+        shown = read_story(place, before.id)
         assert deleted not in shown.examples and first not in shown.first_authors
         assert hidden.user not in {
             one.user for one in shown.examples + shown.top_authors + shown.first_authors
@@ -95,7 +96,7 @@ def test_deletion_hiding_and_erasure_reach_authors_and_examples(state):
         assert forgotten.user not in Activity(store).all(tables.STORY_AUTHORS)["user"]
         assert store.ask_all(lambda k: [("LLEN", k[keys.ACTIVITY_LOG])]) == [[0], [0]]
     notify(place, {"user_unsuspend": {"id": hidden.user}})
-    assert hidden in largest(place).examples
+    assert hidden in read_story(place, before.id).examples
     with mumd.Profiles(**place) as profiles:
         counted = sum(sum(series.posts) for series in profiles.timeline("topic", by="day").series)
         assert counted == sum(profile.posts for profile in profiles) < len(posts) - 2
