@@ -91,8 +91,6 @@ class Layout:
         self.namespace = namespace
         self.prefix = prefix = prefix or f"{namespace}:"
         self.meta = self[META]
-        self.profiles, self.positions = prefix + "profiles", prefix + "positions"
-        self.handles, self.regulars = prefix + "handles", prefix + "regulars"
         self.model = self[MODEL]
         self.topics = self[TOPICS]
         self.names = self[NAMES]
@@ -101,7 +99,7 @@ class Layout:
         # These expire. They only coordinate the workers that are running.
         self.lock = prefix + "lock"
         self.lease = prefix + "lease"
-        self.forwarded = self.lessons = prefix + "forwarded"  # other workers' posts, for the learner
+        self.forwarded = prefix + "forwarded"  # other workers' posts, for the learner
         self.workers = prefix + "workers"
 
     def __getitem__(self, key: Key) -> str:

@@ -17,7 +17,7 @@ from mumd.errors import MumdError
 from mumd.state.functions.library import copy_catalogue
 from mumd.state.redis.client import Store, as_dict
 from mumd.state.redis.transaction import transaction
-from mumd.state.redis.worker import Worker as Worker
+from mumd.state.redis.worker import Worker
 
 LEASE_SECONDS = 8
 _BEAT_SECONDS = 2.0
@@ -63,11 +63,12 @@ class Presence:
         return won
 
     def _subscribe(self) -> None:
-        """A node counts only its own subscribers, so this one is on the node that holds the lease now."""
+        """A node counts only its own subscribers, and the lease's slot may move to any primary."""
         self._resources.close()
-        connection = self._resources.enter_context(self._store.home.connection())
-        self._resources.callback(connection.disconnect)
-        connection.ask(("SUBSCRIBE", self._channel(self.id)))
+        for primary in self._store.deployment.primaries():
+            connection = self._resources.enter_context(self._store.deployment.connection(primary))
+            self._resources.callback(connection.disconnect)
+            connection.ask(("SUBSCRIBE", self._channel(self.id)))
 
     def _is_vacant(self) -> bool:
         holder = self._store.one("GET", self._store.keys.lease)

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
+from mumd.state.checkpoint.keys import OUTBOX
 from mumd.state.models.storage import read_model
 from mumd.state.profiles import lookup
 from mumd.state.profiles.codec import Sums
@@ -17,6 +18,7 @@ from mumd.state.snapshots.archive import PARTIAL, open_archive
 from mumd.state.snapshots.model_snapshots import SUFFIX
 from tests.consumers.kafka.deployment import Deployment
 from tests.consumers.kafka.feed import Feed
+from tests.consumers.kafka.output import audit_output
 from tests.helpers import mumd as run_mumd
 from tests.state.servers import Cluster, Sentinels, Single
 
@@ -257,7 +259,8 @@ def schedule(kinds, count, chance):
 
 def run_faults(broker, folder, count, seed, rate, linger=0.0, report=print, setup=SingleFaults, only=()):
     chance, options = random.Random(seed), f"?socket_timeout={REDIS_TIMEOUT}"
-    with Deployment(broker, folder, PARTITIONS, FLAGS, options, setup.servers) as deployment:
+    flags = [*FLAGS, "--output-topic", output := broker.create_topic(3)]
+    with Deployment(broker, folder, PARTITIONS, flags, options, setup.servers) as deployment:
         for _ in range(WORKERS):
             deployment.add_worker()
         with Feed(deployment, seed, rate) as feed:
@@ -273,9 +276,16 @@ def run_faults(broker, folder, count, seed, rate, linger=0.0, report=print, setu
                 report(f"{number:3} {kind:30} {ended - began:5.1f} s, caught up in {recovery:4.1f} s")
         deployment.wait_until_past(feed.ends())
         deployment.wait_for(lambda: not deployment.ask(lookup.totals).waiting)
+        deployment.wait_for(lambda: not deployment.ask(undelivered))
         for worker in list(deployment.workers):
             deployment.stop(worker)
-        return audit(deployment, feed, faults.forgotten) | {"bytes_lost_in_failovers": faults.bytes_lost}
+        totals = audit(deployment, feed, faults.forgotten)
+        repeats = audit_output(broker, output, feed.truth()[1], faults.forgotten)
+        return totals | {"sent_twice": repeats, "bytes_lost_in_failovers": faults.bytes_lost}
+
+
+def undelivered(store):
+    return sum(count for [count] in store.ask_all(lambda keys: [("HLEN", keys[OUTBOX])]))
 
 
 def audit(deployment, feed, forgotten):

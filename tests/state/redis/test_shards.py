@@ -11,6 +11,7 @@ from mumd.errors import MumdError, Unavailable
 from mumd.state.profiles.keys import PROFILES, TOMBSTONES
 from mumd.state.redis import client
 from mumd.state.redis.keys import shard_prefixes
+from mumd.state.redis.lease import Presence
 from mumd.state.redis.meta import Meta
 from mumd.state.redis.namespace import prepare
 from mumd.state.redis.transaction import transact, transaction
@@ -125,6 +126,15 @@ def test_a_scan_gives_each_entry_once_though_its_slot_moves(store, cluster):
         if number in (2, 5):
             cluster.move_slot(store.home.slot)
     assert sorted(found) == sorted(USERS)
+
+
+def test_the_learner_keeps_its_lease_through_a_slot_move_and_loses_it_on_leaving(store, cluster):
+    with Presence(store, lambda: (0, 0)) as other:
+        with Presence(store, lambda: (0, 0)) as learner:
+            assert learner.claim_lease()
+            cluster.move_slot(store.home.slot)
+            assert not other.claim_lease()
+        wait_until(other.claim_lease, 4)
 
 
 def commits_again(store):
