@@ -9,7 +9,7 @@ from pydantic import Field, SecretStr, field_validator
 from mumd.errors import MumdError
 from mumd.settings.base import Settings
 
-CLUSTER_SHARDS = 12  # divides evenly among 2, 3, 4, 6 or 12 primaries
+CLUSTER_SHARDS = 8  # on three primaries, two beside the model and three on each of the others
 _SCHEMES = ("redis://", "rediss://", "unix://", "redis+sentinel://", "rediss+sentinel://")
 
 

@@ -73,12 +73,15 @@ def declared_keys() -> dict[str, Key]:
 
 
 def shard_prefixes(namespace: str, count: int) -> list[str]:
-    """Hash tags whose slots are evenly spaced, so that a balanced cluster gets balanced shards."""
+    """Hash tags whose slots are evenly spaced, so that a balanced cluster gets balanced shards.
+
+    The home shard also serves the model. It lies in the middle, where three primaries have the fewest.
+    """
     tags: dict[int, str] = {}
     for tag in (f"{count}.{number}" for number in itertools.count()):
-        shard, quarter = divmod(key_slot(tag.encode()) * 4 * count // REDIS_CLUSTER_HASH_SLOTS, 4)
-        if quarter in (1, 2):
-            tags.setdefault(shard, tag)
+        place, seventh = divmod(key_slot(tag.encode()) * 7 * count // REDIS_CLUSTER_HASH_SLOTS, 7)
+        if seventh == 3:
+            tags.setdefault((place - count // 2) % count, tag)
         if len(tags) == count:
             break
     return [f"{namespace}:{{{tags[shard]}}}:" for shard in range(count)]

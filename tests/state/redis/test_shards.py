@@ -8,6 +8,7 @@ import pytest
 from redis.crc import key_slot
 
 from mumd.errors import MumdError, Unavailable
+from mumd.settings.state import CLUSTER_SHARDS
 from mumd.state.profiles.keys import PROFILES, TOMBSTONES
 from mumd.state.redis import client
 from mumd.state.redis.keys import shard_prefixes
@@ -42,7 +43,7 @@ def fill(store):
     transact(store, write)
 
 
-@pytest.mark.parametrize(("shards", "primaries"), [(3, 3), (12, 2), (12, 3), (12, 4), (12, 6), (256, 16)])
+@pytest.mark.parametrize(("shards", "primaries"), [(3, 3), (8, 2), (8, 4), (12, 3), (12, 6), (256, 16)])
 def test_shards_fall_evenly_on_a_balanced_cluster(shards, primaries):
     slots = [key_slot(prefix.encode()) for prefix in shard_prefixes("mumd", shards)]
     assert Counter(slot * primaries // 16384 for slot in slots) == dict.fromkeys(
@@ -50,12 +51,17 @@ def test_shards_fall_evenly_on_a_balanced_cluster(shards, primaries):
     )
 
 
+def test_the_primary_that_holds_the_model_gets_the_fewest_shards():
+    primaries = [key_slot(prefix.encode()) * 3 // 16384 for prefix in shard_prefixes("mumd", CLUSTER_SHARDS)]
+    assert Counter(primaries) == {0: 3, 1: 2, 2: 3} and primaries[0] == 1
+
+
 def test_any_node_leads_to_the_same_shards(store, cluster, cluster_place):
     fill(store)
     for node in cluster.nodes:
         with open_store(cluster_place | {"redis": f"{node.url}?protocol=3"}) as other:
             assert other.read_fields(PROFILES, [*USERS, b"nobody"]) == [*map(bytes.upper, USERS), None]
-    assert len(store.shards) == 12 and len({meta.text("uuid") for meta in Meta.read_all(store)}) == 1
+    assert len(store.shards) == 8 and len({meta.text("uuid") for meta in Meta.read_all(store)}) == 1
 
 
 def test_the_number_of_shards_is_fixed_when_the_state_is_made(place):
@@ -76,8 +82,8 @@ def test_a_locked_shard_holds_up_no_other(store):
         busy.one("DEL", busy.keys.lock)
         return count_once(changes)
 
-    assert transact(store, body) == dict.fromkeys(range(12), 1)
-    assert [len(shards) for shards in rounds] == [11, 1] and rounds[1] == [busy]
+    assert transact(store, body) == dict.fromkeys(range(8), 1)
+    assert [len(shards) for shards in rounds] == [7, 1] and rounds[1] == [busy]
 
 
 def test_a_shard_that_was_overtaken_is_done_again(store):
@@ -87,7 +93,7 @@ def test_a_shard_that_was_overtaken_is_done_again(store):
             store.shards[5].one("DEL", store.shards[5].keys.lock)
         return count_once(changes)
 
-    assert transact(store, body) == dict.fromkeys(range(12), 1) | {5: 11}
+    assert transact(store, body) == dict.fromkeys(range(8), 1) | {5: 11}
 
 
 def test_writers_lose_no_update_while_slots_move(store, cluster):
@@ -108,7 +114,7 @@ def test_writers_lose_no_update_while_slots_move(store, cluster):
         finally:
             stop.set()
     commits = sum(writer.result() for writer in writers)
-    assert commits and [meta.count("count") for meta in Meta.read_all(store)] == [commits] * 12
+    assert commits and [meta.count("count") for meta in Meta.read_all(store)] == [commits] * 8
 
 
 def test_reads_follow_a_slot_that_is_half_moved(store, cluster):
@@ -150,7 +156,7 @@ def test_a_store_outlives_the_failover_of_the_node_that_it_was_given(store, clus
         given.kill()
     else:
         cluster.fail_over(given)
-    assert len(wait_until(lambda: commits_again(store))) == 12
+    assert len(wait_until(lambda: commits_again(store))) == 8
 
 
 def test_a_store_follows_a_failover_by_sentinel(sentinels):
