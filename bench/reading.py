@@ -95,10 +95,7 @@ def recall(profiles, lookup, worker, groups):
     report("similar_recall", **dict(zip(groups, np.reshape(hits, (len(groups), -1)).mean(1), strict=True)))
 
 
-def dashboard(profiles, place, user, since):
-    topic, story, group = (
-        found[0].id for found in (profiles.topics(), profiles.stories(), profiles.groups())
-    )
+def dashboard(place, user, since, topic, story, group):
     views = ["topics", f"topics/{topic}", "stories", f"stories/{story}", "groups", f"groups/{group}", "users"]
     with (
         running(*MUMD, "serve", "--port", 0, *place, stderr=subprocess.PIPE, text=True) as server,
@@ -179,6 +176,7 @@ def main():
             timed(profiles, "members", lambda group: profiles.members(group.id, 25), profiles.groups())
             timed(profiles, "profile_while_refreshing", profiles.get, anyone(5000), pause=0.001)
             recall(profiles, profiles.lookup, worker, {"anyone": known(40), "regulars": regulars[:40]})
+            largest = [found[0].id for found in (profiles.topics(), profiles.stories(), profiles.groups())]
             profiles.close()  # its index would go on refreshing beside the server's
             for table, name in [
                 ("profiles", "out.parquet"),
@@ -191,7 +189,7 @@ def main():
                     lambda words: command("export", *words),
                     [(table, folder / name)],
                 )
-            dashboard(profiles, place, regulars[0], since)
+            dashboard(place, regulars[0], since, *largest)
 
 
 if __name__ == "__main__":
