@@ -24,6 +24,7 @@ from mumd.state.snapshots import model_snapshots
 _REGROUP_POSTS = 200_000  # at most so many between fits; fewer while the stream is young
 _REGROUP_SECONDS = 600  # on a live stream
 _LEAST_PAUSE = 2.0  # seconds between scans
+_REPLAY_PAUSE = 60.0  # between sweeps; a replay also sweeps at fixed posts, so that its sample is repeatable
 _SCANNING_SHARE = 0.05  # of the time, at most
 _HISTORY_SLACK = 0.1  # of --history-days; it spares each scan the users who have only a few old records
 
@@ -31,10 +32,10 @@ _HISTORY_SLACK = 0.1  # of --history-days; it spares each scan the users who hav
 class Scan:
     """Runs a task again and again on a thread of its own, with pauses that grow with its cost."""
 
-    def __init__(self, task: Callable[[], None]) -> None:
-        self._task, self._thread = task, ThreadPoolExecutor(1, "scan")
+    def __init__(self, task: Callable[[], None], pause: float) -> None:
+        self._task, self._pause, self._thread = task, pause, ThreadPoolExecutor(1, "scan")
         self._running: Future[None] | None = None
-        self._next = time.monotonic() + _LEAST_PAUSE
+        self._next = time.monotonic() + pause
 
     def tend(self) -> None:
         """Raises the fault of a run that failed."""
@@ -47,7 +48,7 @@ class Scan:
     def _run(self) -> None:
         started = time.monotonic()
         self._task()
-        self._next = max(started + (time.monotonic() - started) / _SCANNING_SHARE, started + _LEAST_PAUSE)
+        self._next = max(started + (time.monotonic() - started) / _SCANNING_SHARE, started + self._pause)
 
     def wait(self) -> None:
         running, self._running = self._running, None
@@ -63,7 +64,10 @@ class Maintenance:
         self._job, self._committer = job, committer
         self._posts = self._grouped = self._saved = scored
         self._regrouping, self._is_closing = Timer(_REGROUP_SECONDS), False
-        self._scans = [Scan(partial(sweep, job.store)), Scan(partial(self._expire, _HISTORY_SLACK))]
+        self._scans = [
+            Scan(partial(sweep, job.store), _LEAST_PAUSE if job.source.live else _REPLAY_PAUSE),
+            Scan(partial(self._expire, _HISTORY_SLACK), _LEAST_PAUSE),
+        ]
         self._saving, self._saver = Timer(job.snapshots.snapshot_every), ThreadPoolExecutor(1, "snapshots")
 
     def count(self, posts: int) -> None:
@@ -102,6 +106,8 @@ class Maintenance:
         """Between two commits, so that a replay does it at the same post every time."""
         self._grouped = self._posts
         self._regrouping.restart()
+        if not self._job.source.live:
+            self._committer.then(partial(sweep, self._job.store, search=False))
         self._committer.then(partial(regroup, self._job.store, self._job.model, token))
 
     def _expire(self, slack: float) -> None:

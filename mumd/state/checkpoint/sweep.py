@@ -32,11 +32,13 @@ from mumd.state.stories import removal
 _USERS_A_READ = 200  # with all their records
 
 
-def sweep(store: Store) -> None:
-    pending = store.ask_all(lambda keys: [("SMEMBERS", keys[UNSWEPT])])
-    if any(NAMES_MARK in marks for [marks] in pending):
+def sweep(store: Store, search: bool = True) -> None:
+    """Without `search`, it leaves the deletions that name no author, since they mean reading every record."""
+    stored = store.ask_all(lambda keys: [("SMEMBERS", keys[UNSWEPT])])
+    pending = [[mark for mark in marks if search or mark[:1] != NUMBER_MARK] for [marks] in stored]
+    if any(NAMES_MARK in marks for marks in pending):
         resharding.rebuild(store)
-    marked = {shard: marks for shard, [marks] in zip(store.shards, pending, strict=True) if marks}
+    marked = {shard: marks for shard, marks in zip(store.shards, pending, strict=True) if marks}
     erased = {shard: _erased_users(shard, marks) for shard, marks in marked.items()}
     for shard, marks in marked.items():
         _clear(shard, marks, erased[shard])

@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from mumd.state.checkpoint import buffers
 from mumd.state.checkpoint.keys import POSITIONS, SAMPLE, SINKS, WAITING, StoredPosition
+from mumd.state.profiles.codec import Sums
 from mumd.state.profiles.identity import identified
-from mumd.state.profiles.keys import UNSWEPT
+from mumd.state.profiles.keys import PROFILES, UNSWEPT
 from mumd.state.profiles.notices import NAMES_MARK
 from mumd.state.redis.client import STEP, Shard, as_dict, in_turn
 from mumd.state.redis.keys import Key
@@ -38,10 +40,11 @@ def from_format_1(old: Shard, new: Shard) -> Iterable[str]:
     write(WAITING, dict(zip(waiting["exact"], buffers.pack(waiting), strict=True)))
     # Format 1 indexed only one user under each name.
     new.one("SADD", new.keys[UNSWEPT], NAMES_MARK, *old.one("SMEMBERS", old.keys[UNSWEPT]))
-    scored, seen, clock = old.one("HMGET", old.keys.meta, "scored", "seen_keys", "clock")
+    scored, seen = old.one("HMGET", old.keys.meta, "scored", "seen_keys")
     new.one("HSET", new.keys.meta, "unseen", max(int(scored or 0) - int(seen or 0), 0))
-    if scored:
-        new.one("HSET", new.keys.meta, "history_from", clock or 0)
+    latests = [np.fmax.reduce(Sums.unpack(page[1::2]).latest) for page in old.scan(old.keys[PROFILES])]
+    if (latest := np.fmax.reduce(latests, initial=0.0)) > 0:
+        new.one("HSET", new.keys.meta, "history_from", float(latest))
     return [POSITIONS.name] if not positions else []
 
 

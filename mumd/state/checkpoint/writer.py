@@ -84,6 +84,8 @@ class CheckpointWriter:
         overlaps, room = self._advance(checkpoint, steps, changes)
         intake = Intake(checkpoint, changes, overlaps, self._window)
         intake.take(self._keeps_sample, room)
+        if (own := intake.checkpoint).posts is not None and own.scores:
+            self._activity.add_all(changes, intake.counted, own.posts, own.scores, own.story_scores)
         stored = []
         for change, overlap, tally, rows in zip(
             changes, overlaps, intake.tallies, intake.counted, strict=True
@@ -92,8 +94,6 @@ class CheckpointWriter:
                 (_copy_registry if change.shard.number else publish)(change, checkpoint.publication)
             if checkpoint.batch and not change.shard.number and not (overlap and overlap.is_whole):
                 tally += _keep_the_rest(change, checkpoint.batch)
-            if len(rows) and (own := intake.checkpoint).posts is not None and own.scores:
-                self._activity.add(change, own.posts, own.scores, own.story_scores, rows)
             queued = None
             if self._outbox.sinks:
                 self._outbox.acknowledge(change)

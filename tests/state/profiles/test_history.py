@@ -1,7 +1,7 @@
 """Periods, --history-days and --expire-days, and where history begins after an upgrade."""
 
 import shutil
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 import polars as pl
@@ -65,14 +65,15 @@ def test_idle_users_expire_by_the_streams_clock(warm, posts):
 
 def test_an_upgraded_user_has_history_only_from_the_upgrade_on():
     shutil.copytree(FORMAT_1 / "state", "state")
-    place, old = {"state": "state"}, pl.read_ndjson(FORMAT_1 / "posts.jsonl.zst").filter(user="wonk_1")
+    place, posts = {"state": "state"}, pl.read_ndjson(FORMAT_1 / "posts.jsonl.zst")
+    old = posts.filter(user="wonk_1")
     with open_store(place) as store:
         later = [tweet(1, "wonk_1", None, day=400), tweet(2, "wonk_1", None, day=401)]
         replay(place, [*later, deletion(1, "wonk_1"), deletion(old["id"][0], "wonk_1")])
         assert replay(place, old[1:]).skipped["repeat"] == len(old) - 1
         assert post_counts(place)["wonk_1"] == len(old) + 1
         assert len(lookup.history(store, ["wonk_1"]).times) == 1
-        assert lookup.totals(store).history_from < datetime(2026, 1, 1, tzinfo=UTC).timestamp()
+        assert lookup.totals(store).history_from == datetime.fromisoformat(posts["time"].max()).timestamp()
         # As if the window had been full, and had lost ids: an old post may then be one of those.
         store.one("HSET", store.keys.meta, "seen_trimmed", 1)
         assert replay(place, old.with_columns(id="new" + pl.col("id"))).skipped["too_old"] == len(old)
