@@ -32,6 +32,7 @@ class StoryRegistry:
             changed=np.uint8,  # since it was last described
         )
         self._first_undescribed = 0  # id
+        self._has_new_signatures = False
         self._changes = StoryChanges()
 
     def name_new(self) -> None:
@@ -47,6 +48,8 @@ class StoryRegistry:
         self._clear(slots)
 
     def merge(self, slots: Ints, into: Ints) -> None:
+        """It ends each maintenance step."""
+        self._has_new_signatures = True
         _merge(self.table, slots, into)
         self.bursts.merge(slots, into)
         named = self.ids[slots] != NO_STORY
@@ -85,7 +88,8 @@ class StoryRegistry:
         if everything:
             self._describe(slots, self._clusters.current_signatures(slots))
             self.table["changed"][slots] = False
-        elif len(slots):
+        elif len(slots) and self._has_new_signatures:
+            self._has_new_signatures = False
             signatures = self._clusters.signatures
             self._describe(slots[signatures["posts"][slots] > 0], signatures)
             undescribed = self.ids[slots[signatures["posts"][slots] == 0]]

@@ -19,6 +19,3 @@ class StoryScores:
 
     def __getitem__(self, rows: slice | Ints) -> "StoryScores":
         return StoryScores(self.ids[rows], self.fit[rows], self.sampled[rows])
-
-    def tolist(self) -> list[int]:
-        return list(self.ids.tolist())

@@ -32,7 +32,7 @@ def story_dates(counts: pl.DataFrame) -> pl.DataFrame:
 def author_counts(authors: pl.DataFrame) -> pl.DataFrame:
     """Exact for a small story. For a large one, from how densely its lowest hashes lie (a KMV sketch)."""
     author = pl.col("author")
-    estimate = (SAMPLED_AUTHORS - 1) * 2.0**64 / author.bottom_k(SAMPLED_AUTHORS).max().cast(pl.Float64)
+    estimate = (SAMPLED_AUTHORS - 1) * 2.0**32 / author.bottom_k(SAMPLED_AUTHORS).max().cast(pl.Float64)
     counted = (
         STORY_AUTHORS.added_up(authors).group_by("id").agg(kept=pl.len().cast(pl.Int64), estimate=estimate)
     )

@@ -77,7 +77,7 @@ def timeline(
                 pl.col("id").is_in([catalogue.topics[catalogue.column_of(id)] for id in known])
             )
         periods = _by_period(cells, by)
-        own = _period_labels(counts, labels, periods["time"].explode().unique().drop_nulls().to_numpy(), by)
+        own = _period_labels(counts, labels, periods, by)
         series += [
             Series("topic", id, times, posts, catalogue.labels[id], [own[time][id] for time in times if own])
             for id, times, posts in periods.iter_rows()
@@ -133,12 +133,14 @@ def _by_period(cells: pl.DataFrame, by: str) -> pl.DataFrame:
 
 
 def _period_labels(
-    counts: StreamCounts, labels: PeriodLabels | None, starts: Floats, by: str
+    counts: StreamCounts, labels: PeriodLabels | None, periods: pl.DataFrame, by: str
 ) -> dict[float, dict[int, str]]:
     """The periods within one day share their labels."""
-    if labels is None or not len(starts):
+    if labels is None or not len(periods):
         return {}
+    starts = periods["time"].explode().unique().to_numpy()
     by = by if PERIODS[by] >= DAY else "day"
     firsts, places = np.unique(_starts(starts, by), return_inverse=True)
-    found = labels.by_period(counts.catalogue, firsts.tolist(), _starts(firsts, by, later=1).tolist())
+    ends = _starts(firsts, by, later=1)
+    found = labels.by_period(counts.catalogue, firsts.tolist(), ends.tolist(), periods["id"].to_list())
     return {start: found[place] for start, place in zip(starts.tolist(), places.tolist(), strict=True)}

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from mumd.arrays import Floats, Ints, Keys, bounds_of
+from mumd.arrays import Floats, Ints, Keys, Mask, bounds_of
 from mumd.model.hashing import distinct, keys_of
 from mumd.model.record_arrays import Records
 from mumd.model.scores import NO_STORY, Scores
@@ -24,6 +24,7 @@ from mumd.state.stories.log import OFFER, POST, UNDATED, chunk_of
 # A compaction costs much the same for a few posts as for many, but every reader goes through the log.
 LOGGED_POSTS = 100_000
 _CHUNK_COST = 200  # in posts
+_FEW_POSTS = 1000  # for fewer, starting a polars query costs more than a loop
 
 
 class ActivityWriter:
@@ -52,7 +53,7 @@ class ActivityWriter:
         logged["story"], logged["sampled"] = stories.ids[rows], stories.sampled[rows]
         storied = np.flatnonzero(logged["story"] != NO_STORY)
         firsts, places = distinct(logged["author"][storied])
-        users = posts["user"].gather(rows[storied[firsts]]).to_list()
+        users = posts["user"][rows[storied[firsts]]].to_list()
         user_bounds = np.searchsorted(storied[firsts], bounds)  # an author is on one shard only
         logged["user"][storied] = places + 1 - user_bounds[:-1].repeat(np.diff(bounds))[storied]
 
@@ -73,9 +74,7 @@ class ActivityWriter:
         self, logged: Records, posts: pl.DataFrame, rows: Ints, topic_fit: Floats, story_fit: Floats
     ) -> tuple[Ints, Records]:
         """The logged posts that may be examples, in order, and their offers."""
-        # Erasing the author of a retweeted text could not find it here.
-        is_own = ~posts["text"].str.starts_with("RT @").to_numpy() & posts["original"].is_null().to_numpy()
-        eligible = is_own[rows] & (logged["sampled"] > 0)
+        eligible = ~_are_retweets(posts)[rows] & (logged["sampled"] > 0)
         sources, of_story = np.divmod(self._chooser.choose(logged, topic_fit, story_fit, eligible), 2)
         chosen, offers = logged[sources], np.empty(len(sources), OFFER)
         offers["id"] = np.where(of_story, chosen["story"], -1 - chosen["topic"])
@@ -117,11 +116,21 @@ def _logged(
     return logged
 
 
+def _are_retweets(posts: pl.DataFrame) -> Mask:
+    """They are never examples, as erasing the author of the text could not find it there."""
+    texts, originals = posts["text"], posts["original"]
+    if len(texts) < _FEW_POSTS:
+        retweets = np.array([text.startswith("RT @") for text in texts.to_list()])
+    else:
+        retweets = texts.str.starts_with("RT @").to_numpy()
+    return retweets if originals.null_count() == len(posts) else retweets | originals.is_not_null().to_numpy()
+
+
 def _examples(posts: pl.DataFrame, rows: Ints, offers: Records) -> list[tuple[str, bytes]]:
     """Each one's field and value."""
     if not len(rows):
         return []
-    ids, users, texts = (posts[name].gather(rows).to_list() for name in ("id", "user", "text"))
+    ids, users, texts = (posts[name][rows].to_list() for name in ("id", "user", "text"))
     times = [time if time >= 0 else None for time in offers["time"].tolist()]
     values = map(msgspec.msgpack.encode, zip(ids, users, times, texts, strict=True))
     return list(zip(fields_of(offers["key"].tolist(), (offers["id"] < 0).tolist()), values, strict=True))

@@ -24,10 +24,15 @@ def erase(store: Store, users: Collection[str]) -> None:
     if not users:
         return
     users = set(users)
-    theirs = pl.col("author").is_in(pl.Series(keys_of(pl.Series(list(users), dtype=pl.String))).implode())
+    hashes = pl.lit(pl.Series(keys_of(pl.Series(list(users), dtype=pl.String))))
+    is_theirs = {
+        tables.EXAMPLE_RANKS: pl.col("author").is_in(hashes.implode()),
+        tables.STORY_AUTHORS: pl.col("author").is_in(tables.short_hash(hashes).implode())
+        & pl.col("user").is_in(users).fill_null(True),
+    }
     for shard in store.shards:
         _step(shard, compact)
-        for table in (tables.STORY_AUTHORS, tables.EXAMPLE_RANKS):
+        for table, theirs in is_theirs.items():
             _remove(shard, table, theirs, _all_pages(shard, table))
         _drop_examples(shard, lambda example: example.user in users)
 

@@ -22,6 +22,11 @@ _POSTS, _TIME, _ID = pl.col("posts"), pl.col("time"), pl.col("id")
 _DATE = pl.when(_TIME >= 0, _POSTS > 0).then(_TIME)
 
 
+def short_hash(author: pl.Expr) -> pl.Expr:
+    """32 bits tell a story's authors apart."""
+    return (author // (1 << 32)).cast(pl.UInt32)
+
+
 def packed(rows: pl.DataFrame) -> bytes:
     return rows.write_ipc_stream(None, compression="zstd").getvalue()
 
@@ -48,8 +53,8 @@ class Table(ABC):
     def added_up(self, rows: pl.DataFrame) -> pl.DataFrame: ...
 
     def compacted(self, rows: pl.DataFrame, minutes_from: int) -> pl.DataFrame:
-        """What is worth storing of the rows. They are sorted, which compresses better."""
-        return self.added_up(rows).sort("id")
+        """What is worth storing of the rows."""
+        return self.added_up(rows)
 
 
 class Counts(Table):
@@ -64,14 +69,17 @@ class Counts(Table):
         rows = log.posts.select(pl.col(self.subject).cast(pl.Int64).alias("id"), "time", counts)
         return rows.filter(_ID >= 0)
 
-    def added_up(self, rows: pl.DataFrame, period: pl.Expr | None = None) -> pl.DataFrame:
-        period = pl.lit(self.period) if period is None else period
-        cells = rows.group_by("id", start=_TIME - _TIME % period)
+    def added_up(self, rows: pl.DataFrame, start: pl.Expr | None = None) -> pl.DataFrame:
+        start = _TIME // self.period if start is None else start
+        cells = rows.group_by("id", start=start, maintain_order=True)  # in order of time, they compress well
         return cells.agg(_TIME.min(), pl.col("posts", "sampled").sum()).drop("start").filter(_POSTS != 0)
 
     def compacted(self, rows: pl.DataFrame, minutes_from: int) -> pl.DataFrame:
-        period = pl.when(minutes_from > _TIME).then(max(self.period, HOUR)).otherwise(self.period)
-        return self.added_up(rows, period).sort("id", "time")
+        if self.period > MINUTE:
+            return self.added_up(rows)
+        return self.added_up(
+            rows, pl.when(minutes_from > _TIME).then(_TIME // HOUR).otherwise(_TIME // MINUTE)
+        )
 
 
 class Totals(Table):
@@ -95,7 +103,7 @@ class Authors(Table):
         posts = log.posts.filter(pl.col("story") >= 0)
         rows = posts.select("author", "user", id="story", posts=_POSTS.cast(pl.Int32), first=_TIME)
         rows = rows.group_by("id", "author").agg(_POSTS.sum(), pl.col("first").min(), pl.col("user").max())
-        return rows.with_columns(log.users.gather(rows["user"]))
+        return rows.with_columns(log.users.gather(rows["user"]), author=short_hash(pl.col("author")))
 
     def added_up(self, rows: pl.DataFrame) -> pl.DataFrame:
         columns = _POSTS.sum(), pl.col("first").min(), pl.col("user").first(ignore_nulls=True)

@@ -102,6 +102,15 @@ def test_deletion_hiding_and_erasure_reach_authors_and_examples(state):
         assert counted == sum(profile.posts for profile in profiles) < len(posts) - 2
 
 
+@pytest.mark.parametrize("batch", [500, 5000])
+def test_a_retweet_is_no_example_since_its_text_is_someone_elses(model_snapshot, posts, batch):
+    restore({}, model_snapshot)
+    text = pl.when(pl.int_range(pl.len()) % 4 > 0).then("RT @someone: " + pl.col("text")).otherwise("text")
+    mumd.replay(posts[:3000].with_columns(text=text), frozen=True, batch_size=batch)
+    examples = read_story({}).examples
+    assert len(examples) == 3 and not any("RT @" in example.text for example in examples)
+
+
 def test_three_workers_count_every_post_as_one_would(model_snapshot, posts, tmp_path):
     place, doubled = (
         {"state": tmp_path / "state"},
