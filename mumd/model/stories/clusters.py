@@ -64,12 +64,12 @@ class StoryClusters:
         """
         authors, learning, index = authors[rows].copy(), sampled is not None, self.index
         sampled = np.zeros(len(authors), np.bool_) if sampled is None else sampled[rows]
-        tables = (self._table, self.signatures, self._author_counts.cells, self._free)
+        state = (index.terms, index.used, index.totals, self._table, self.signatures)
         posts = (sets.bounds[rows.start :], sets.codes, authors, sampled, learning)
         inverse = (1 / (self._table["weight"].astype(np.float64) + STORY.weight_prior)).astype(np.float32)
         found = np.empty((len(authors), 2), np.int64)
         self._free = self._free[
-            match(index.terms, index.used, index.totals, *tables, *posts, inverse, *self._scratch, found) :
+            match(*state, self._author_counts.cells, self._free, *posts, inverse, *self._scratch, found) :
         ]
         self.learned += int(np.count_nonzero(sampled))
         return found

@@ -59,8 +59,9 @@ class StoryModel:
 
     def _story_slots(self, found: Ints) -> Ints:
         """A post's own cluster, unless that is no story and a story is near."""
-        own, near = found.T
-        return np.where((self.registry.ids[own] == NO_STORY) & (near != NO_SLOT), near, own)
+        own, near = found[:, 0], found[:, 1]
+        slots: Ints = np.where((self.registry.ids[own] == NO_STORY) & (near != NO_SLOT), near, own)
+        return slots
 
     def _maintain(self) -> Ints:
         """Returns the slot that each slot's cluster has now."""

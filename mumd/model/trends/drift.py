@@ -98,12 +98,12 @@ class DriftDetector:
         columns = np.concatenate([self._waiting, [topics, fit, unknown, words, times]], axis=1)
         whole = columns.shape[1] // _P.block * _P.block
         self._waiting = columns[:, whole:].copy()
-        return [
-            Event("drift", detail, topic, time=time)
-            for start in range(0, whole, _P.block)
-            for time in [float(np.nan_to_num(columns[-1, start + _P.block - 1])) or None]
-            for detail, topic in self._judge(*columns[:-1, start : start + _P.block])
-        ]
+        events = []
+        for start in range(0, whole, _P.block):
+            block = columns[:, start : start + _P.block]
+            time = None if np.isnan(block[-1, -1]) else float(block[-1, -1])
+            events += [Event("drift", detail, topic, time=time) for detail, topic in self._judge(*block[:-1])]
+        return events
 
     def _judge(self, topics: Floats, fit: Floats, unknown: Floats, words: Floats) -> list[tuple[str, Any]]:
         """Each alarm's sentence, and the topic that it is about."""

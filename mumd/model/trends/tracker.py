@@ -30,8 +30,10 @@ class Tracker:
         """`gaps` is what the clock made of the posts' dates."""
         sampled, topics = self._rate_limit.sample(posts), scores.credited[:, 0]
         stories, events = self._stories.learn(posts, sampled, topics, gaps)
-        signals = (topics, scores.fit, scores.unknown, np.diff(posts.bounds), posts.times)
-        self._events += events + self._drift.watch(*(signal[sampled] for signal in signals))
+        words = (scores.unknown[sampled], np.diff(posts.bounds)[sampled])
+        self._events += events + self._drift.watch(
+            topics[sampled], scores.fit[sampled], *words, posts.times[sampled]
+        )
         return stories
 
     def assign(self, posts: Posts) -> StoryScores:

@@ -46,9 +46,9 @@ def trending(lookup: Lookup) -> list[Trend]:
     labels = {"topic": catalogue.recent_labels, "story": counts.labels(rising["story"]["id"].to_list())}
     began = None if counts.clock is None else moment(since)
     trends = [
-        Trend(kind, id, labels[kind][id], *figures, began)
+        Trend(kind, id, labels[kind][id], posts, expected, risen, total, began)
         for kind, rows in rising.items()
-        for id, *figures in rows.iter_rows()
+        for id, posts, expected, risen, total in rows.iter_rows()
     ]
     return sorted(trends, key=lambda trend: -trend.rise)[: TREND.listed]
 

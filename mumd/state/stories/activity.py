@@ -54,15 +54,16 @@ class Activity:
 
         `posts` picks those of the log that matter.
         """
-        calls = [pages[at : at + _PAGES_A_CALL] for at in range(0, len(pages), _PAGES_A_CALL)]
-        replies = self.store.ask_all(
-            lambda keys: [*(("HMGET", keys[table.key], *some) for some in calls), _compactions(keys)]
-        )
+        replies = self.store.ask_all(lambda keys: [*_page_reads(keys[table.key], pages), _compactions(keys)])
         if [each[-1] for each in replies] != self._compactions:
             self._read_log()
             return None
         stored = unpacked(page for each in replies for some in each[:-1] for page in some)
         return pl.concat([table.rows(replace(self._log, posts=self._log.posts.filter(posts))), *stored])
+
+
+def _page_reads(key: str, pages: list[int]) -> list[Command]:
+    return [("HMGET", key, *pages[at : at + _PAGES_A_CALL]) for at in range(0, len(pages), _PAGES_A_CALL)]
 
 
 def _compactions(keys: Layout) -> Command:

@@ -62,9 +62,9 @@ def _with_stories_of_removed(posts: pl.DataFrame) -> pl.DataFrame:
     """A post's record does not hold its story, so that is known only while the post is still in the log."""
     removed = posts.filter(pl.col("posts") < 0)
     added = posts.filter(pl.col("posts") > 0, pl.col("key").is_in(removed["key"].implode()))
-    pair = ["key", pl.int_range(pl.len()).over("key").alias("copy")]
-    known = added.select(*pair, "story", "time", sampled=-pl.col("sampled"))
-    found = removed.with_columns(pair[1]).join(known, on=["key", "copy"], how="left", suffix="_added")
+    copy = pl.int_range(pl.len()).over("key").alias("copy")  # posts that reuse an id share a key
+    known = added.select("key", copy, "story", "time", sampled=-pl.col("sampled"))
+    found = removed.with_columns(copy).join(known, on=["key", "copy"], how="left", suffix="_added")
     found = found.with_columns(
         pl.coalesce("time_added", "time").alias("time"),
         story=pl.col("story_added").fill_null(NO_STORY),
