@@ -72,6 +72,9 @@ class HandleChange(NamedTuple):
     time: float | None = None
 
 
+Change = Deletion | AccountChange | HandleChange
+
+
 @dataclass
 class Batch:
     """Part of a source. Records read = posts + rejects + skipped; notices are counted apart."""
@@ -81,7 +84,7 @@ class Batch:
     rejects: Sequence[Reject] = ()
     skipped: Counter[str] = field(default_factory=Counter)  # sound posts left out, by reason
     notices: Counter[str] = field(default_factory=Counter)  # by kind, those in `changes` included
-    changes: Sequence[Deletion | AccountChange | HandleChange] = ()  # in the order of the records
+    changes: Sequence[Change] = ()  # in the order of the records
     # The records and the posts of each step, with the posts in that order. If empty, all are the first's.
     sizes: Sequence[tuple[int, int]] = ()
     progress: float | None = None  # the share of a finite input that lies behind this batch

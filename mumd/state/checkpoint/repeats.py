@@ -13,7 +13,7 @@ from mumd.records import AccountChange, Batch
 from mumd.state.checkpoint.keys import SEEN
 from mumd.state.profiles import identity
 from mumd.state.profiles.identity import present
-from mumd.state.profiles.pages import DATED, Records, taken
+from mumd.state.profiles.pages import DATED, taken
 from mumd.state.profiles.routing import Routing
 from mumd.state.profiles.update import Authors
 from mumd.state.redis.client import Store
@@ -84,8 +84,10 @@ class Verdicts:
     def add(self, counted: Mask) -> None:
         """Count these posts, once their records have been given topics."""
         chosen = counted[self._order]
-        records: Records = taken(self.records, self._order[chosen])
-        self._authors.add(self._located[chosen], self._places[chosen], records)
+        if chosen.any():
+            self._authors.add(
+                self._located[chosen], self._places[chosen], taken(self.records, self._order[chosen])
+            )
 
 
 def authors_of(posts: pl.DataFrame) -> tuple[list[bytes], Ints, Ints]:

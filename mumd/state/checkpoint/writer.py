@@ -16,7 +16,8 @@ from mumd.model.parts import Publication
 from mumd.records import Batch
 from mumd.state.checkpoint import dead_letters, positions
 from mumd.state.checkpoint.buffers import MOST_WAITING
-from mumd.state.checkpoint.intake import Checkpoint, FencingToken, Intake, Tally
+from mumd.state.checkpoint.contents import Checkpoint, FencingToken, Tally
+from mumd.state.checkpoint.intake import Intake
 from mumd.state.checkpoint.keys import POSITIONS, WAITING
 from mumd.state.checkpoint.outbox import Outbox, Sink
 from mumd.state.checkpoint.positions import Overlap, PositionLog, Step
@@ -82,8 +83,8 @@ class CheckpointWriter:
 
     def _write(self, checkpoint: Checkpoint, steps: list[Step], changes: list[Transaction]) -> list[_Stored]:
         overlaps, room = self._advance(checkpoint, steps, changes)
-        intake = Intake(checkpoint, changes, overlaps, self._window)
-        intake.take(self._keeps_sample, room)
+        intake = Intake(checkpoint, changes, overlaps, room, self._window)
+        intake.take(self._keeps_sample)
         if (own := intake.checkpoint).posts is not None and own.scores:
             self._activity.add_all(changes, intake.counted, own.posts, own.scores, own.story_scores)
         stored = []

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mumd.arrays import Floats, Ints, Keys, Mask, bounds_of, spans
+from mumd.errors import MumdError
 from mumd.state.profiles.keys import DIRECTORIES, HEADS, PAGES
 from mumd.state.profiles.routing import Routing, rows_of
 
@@ -66,6 +67,15 @@ def is_post(records: Records) -> Mask:
 def times_of(records: Records) -> Floats:
     """In seconds; NaN for a post without a date."""
     return np.where(records["time"] >= DATED, records["time"], np.nan)
+
+
+def set_topics(records: Records, topics: Ints, weights: Floats) -> Records:
+    """Both are posts × 3. A topic whose weight rounds to nothing is left out."""
+    if topics.max() >= TOPIC_LIMIT:
+        raise MumdError(f"This state has used up its {TOPIC_LIMIT:,} topic ids: start another --namespace.")
+    records["topics"], records["weights"] = topics, np.rint(weights[:, 1:] * WEIGHT_STEPS)
+    records["topics"][:, 1:][records["weights"] == 0] = TOPIC_LIMIT
+    return records
 
 
 def weights_of(records: Records) -> tuple[Ints, Floats]:

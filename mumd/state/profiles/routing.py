@@ -1,6 +1,6 @@
 """Reads and writes many users' fields at once, each on its user's shard."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -37,9 +37,8 @@ class Routing:
 
     @classmethod
     def writing(cls, changes: Sequence[Transaction], users: list[bytes]) -> Self:
-        """The transactions are in the order of their shards, and include every user's."""
-        numbers = [change.shard.number for change in changes]
-        return cls(users, np.searchsorted(numbers, changes[0].store.shard_of(users)), changes, read_each)
+        """Every user's shard must be among the transactions."""
+        return cls(users, places_of(changes, users), changes, read_each)
 
     def ids(self, rows: Ints) -> list[bytes]:
         return self.users if rows is self.everyone else _taken(self.users, rows)
@@ -55,10 +54,6 @@ class Routing:
         if self._present is None:
             self.read([], self.everyone)
         return key in (self._present or ())
-
-    @property
-    def has_erased(self) -> bool:
-        return self.has(TOMBSTONES) or self.has(CLOSED)
 
     def read(self, keys: Sequence[Key], rows: Ints, fields: Fields | None = None) -> list[list[Any]]:
         """For each key, the fields' values in a hash, or whether they are in a set. One round trip."""
@@ -104,7 +99,15 @@ class Routing:
             self.write(key, rows_of(values), list(values.values()))
 
 
-def rows_of(rows: Any) -> Ints:
+def places_of(changes: Sequence[Transaction], users: list[bytes]) -> Ints:
+    """The index of each user's transaction, or -1."""
+    store = changes[0].store
+    places = np.full(len(store.shards), -1)
+    places[[change.shard.number for change in changes]] = np.arange(len(changes))
+    return places[store.shard_of(users)]
+
+
+def rows_of(rows: Iterable[int]) -> Ints:
     return np.fromiter(rows, np.int64)
 
 

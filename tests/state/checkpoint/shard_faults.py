@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from contextlib import contextmanager, nullcontext
 from unittest import mock
 
 import redis
@@ -45,14 +46,29 @@ class Stream:
 
 
 class Saboteur:
-    def __init__(self, store, client, dice, rate):
+    def __init__(self, store, client, dice):
         self._prefixes, self._client = [shard.keys.prefix for shard in store.shards], client
-        self._dice, self._rate, self._send = dice, rate, Connection.send
+        self._dice, self._send = dice, Connection.send
         self._saved, self.faults = None, Counter()
+        self._longest, self._steps, self._failing = Counter(), 0, None
+
+    @contextmanager
+    def during(self, operation, chance):
+        """With this chance, one of the operation's round trips goes wrong."""
+        self._steps = 0
+        self._failing = (
+            self._dice.randrange(self._longest[operation] or 20) if self._dice.random() < chance else None
+        )
+        yield
+        self._longest[operation] = self._steps
 
     def send(self, connection, commands):
-        kinds = ["before", "after", "rollback", "rollback"]
-        kind = self._dice.choice(kinds) if self._dice.random() < self._rate else None
+        kind = (
+            self._dice.choice(["before", "after", "rollback", "rollback"])
+            if self._steps == self._failing
+            else None
+        )
+        self._steps += 1
         if kind == "rollback" and not self.roll_back():
             kind = None
         elif kind in ("before", "after"):
@@ -75,7 +91,7 @@ class Saboteur:
         self._client.delete(f"{namespace}:maintenance", *(prefix + "lock" for prefix in self._prefixes))
 
 
-def run(url, seed, shards=3, events=200, rate=0.005):
+def run(url, seed, shards=3, events=200):
     """One stream from start to end. Returns the faults that it met, by kind."""
     dice, stream, reference, sink = random.Random(seed), random_events(seed, events), Reference(), Stream()
     for event in stream:
@@ -90,20 +106,23 @@ def run(url, seed, shards=3, events=200, rate=0.005):
         redis.Redis.from_url(url) as client,
     ):
         prepare(store)
-        saboteur, is_done = Saboteur(store, client, dice, rate), False
+        saboteur, is_done = Saboteur(store, client, dice), False
         with (
             mock.patch.object(Connection, "send", lambda *both: saboteur.send(*both)),
             mock.patch.object(erasure, "erase_from_copies", return_value=[]),
         ):
             while not is_done:
                 try:
-                    worker = worker or Worker(store, tombstones, [sink])
+                    with saboteur.during("start", 0.3) if not worker else nullcontext():
+                        worker = worker or Worker(store, tombstones, [sink])
                     at = int(worker.position or 0)
                     if unforgotten and (at == len(stream) or dice.random() < 0.05):
-                        erasure.forget(store, unforgotten[-1:])
+                        with saboteur.during("forget", 0.6):
+                            erasure.forget(store, unforgotten[-1:])
                         reference.forget(unforgotten.pop())
                     elif at < len(stream):
-                        worker.take(stream[at : at + dice.randint(1, 30)])
+                        with saboteur.during("commit", 0.75):
+                            worker.take(stream[at : at + dice.randint(1, 40)])
                     is_done = at == len(stream) and not unforgotten
                 except (Refused, Unavailable):
                     saboteur.expire_locks(store.namespace)

@@ -62,5 +62,5 @@ def test_any_mix_of_posts_repeats_edits_notices_forgets_restores_and_crashes(own
 
 def test_any_shard_may_fail_or_lose_its_last_writes_at_any_step(own_redis):
     url = own_redis()
-    faults = sum((shard_faults.run(url, seed, shards=2 + seed % 3) for seed in range(5)), Counter())
-    assert min(faults[kind] for kind in ("before", "after", "rollback")) >= 5
+    faults = sum((shard_faults.run(url, seed, shards=2 + seed % 3) for seed in range(3)), Counter())
+    assert min(faults[kind] for kind in ("before", "after", "rollback")) >= 8
