@@ -101,6 +101,7 @@ class Layout:
         self.events = self[EVENTS]
         # These expire. They only coordinate the workers that are running.
         self.lock = prefix + "lock"
+        self.wanted = prefix + "wanted"  # set while a writer waits for the lock
         self.lease = prefix + "lease"
         self.forwarded = prefix + "forwarded"  # other workers' posts, for the learner
         self.workers = prefix + "workers"

@@ -31,6 +31,8 @@ from mumd.state.redis.meta import Meta
 T = TypeVar("T")
 
 LOCK_MS = 2000  # how long a killed worker can hold up the others
+_LONGEST_LOCK_MS = 10_000
+_POLL_SECONDS = 0.002
 _PATIENCE_SECONDS = 20.0  # only a full backup or a slot move keeps a shard for long
 # A full Redis refuses MULTI, but runs a script that declares allow-oom. Each command follows its length.
 _WRITE_WHEN_FULL = """#!lua flags=allow-oom
@@ -83,7 +85,7 @@ class Transaction:
             self.add("sequence")
             self.write_fields(self.keys.meta, self._fields)
         if not self._is_full:
-            return [("MULTI",), *self._writes, ("DEL", self.keys.lock), ("EXEC",)]
+            return [("MULTI",), *self._writes, ("DEL", self.keys.lock, self.keys.wanted), ("EXEC",)]
         keys = list(dict.fromkeys([self.keys.meta, *(command[1] for command in self._writes)]))
         words = [word for command in self._writes for word in (len(command), *command)]
         return [
@@ -113,16 +115,20 @@ def transact(
     pending = list(store.shards if shards is None else shards)
     results: dict[int, T] = {}
     retried = (Redirected, OutOfMemory) if when_full else (Redirected,)
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline, lock_ms = time.monotonic() + _PATIENCE_SECONDS, LOCK_MS
     while pending:
         done: dict[Shard, Any] = {}
-        with suppress(*retried), _begun(pending, when_full) as changes:
+        started = time.monotonic()
+        with suppress(*retried), _begun(pending, when_full, lock_ms) as changes:
             outcomes: Sequence[Any] = (body(changes) if changes else None) or [None] * len(changes)
             triples = zip(changes, outcomes, _execute(changes), strict=True)
             done = {change.shard: outcome for change, outcome, is_stored in triples if is_stored}
         results |= {shard.number: outcome for shard, outcome in done.items()}
         if pending := [shard for shard in pending if shard not in done]:
-            deadline = time.monotonic() + _PATIENCE_SECONDS if done else deadline
+            now = time.monotonic()
+            # A body that outlasted its lock would otherwise be overtaken every time.
+            lock_ms = min(max(lock_ms, round(2000 * (now - started))), _LONGEST_LOCK_MS)
+            deadline = now + _PATIENCE_SECONDS if done else deadline
             _wait_for_any(pending, deadline)
     return dict(sorted(results.items()))
 
@@ -133,7 +139,7 @@ def transaction(target: Store | Shard, when_full: bool = False) -> Iterator[Tran
     shard = target.home if isinstance(target, Store) else target
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:
-        with _begun([shard], when_full) as changes:
+        with _begun([shard], when_full, LOCK_MS) as changes:
             if changes:
                 yield changes[0]
                 if not _execute(changes)[0]:
@@ -143,12 +149,14 @@ def transaction(target: Store | Shard, when_full: bool = False) -> Iterator[Tran
 
 
 @contextmanager
-def _begun(shards: Sequence[Shard], when_full: bool) -> Iterator[list[Transaction]]:
+def _begun(shards: Sequence[Shard], when_full: bool, lock_ms: int) -> Iterator[list[Transaction]]:
     """A transaction on each of the shards whose lock is free. WATCH needs a connection for each."""
     token, locked = secrets.token_hex(8).encode(), []
     try:
         with ExitStack() as stack:
-            requests = {stack.enter_context(shard.connection()): _opening(shard, token) for shard in shards}
+            requests = {
+                stack.enter_context(shard.connection()): _opening(shard, token, lock_ms) for shard in shards
+            }
             opened = list(zip(shards, requests, exchange(requests), strict=True))
             locked = [shard for shard, _, replies in opened if replies[0] == b"OK"]
             changes = []
@@ -174,10 +182,10 @@ def _begun(shards: Sequence[Shard], when_full: bool) -> Iterator[list[Transactio
         raise
 
 
-def _opening(shard: Shard, token: bytes) -> list[Command]:
+def _opening(shard: Shard, token: bytes, lock_ms: int) -> list[Command]:
     keys, declared = shard.keys, declared_keys().values()
     return [
-        ("SET", keys.lock, token, "NX", "PX", LOCK_MS),
+        ("SET", keys.lock, token, "NX", "PX", lock_ms),
         ("WATCH", keys.meta),
         ("HGETALL", keys.meta),
         *(("TYPE", keys[key]) for key in declared if not shard.number or key.placement is not Placement.HOME),
@@ -193,7 +201,7 @@ def _check_types(asked: Sequence[Command], found: Sequence[bytes], shard: Shard)
 
 def _execute(changes: Sequence[Transaction]) -> list[bool]:
     """Which of the transactions were stored."""
-    stored = []
+    stored, is_wanted = [], False
     all_replies = exchange({change.connection: change.commands() for change in changes})
     for change, replies in zip(changes, all_replies, strict=True):
         if is_redirected(replies):
@@ -205,13 +213,22 @@ def _execute(changes: Sequence[Transaction]) -> list[bool]:
             if isinstance(outcome, Exception):
                 raise MumdError(f"Redis applied only part of a commit ({outcome}): restore a full backup.")
         stored.append(outcomes is not None)
+        is_wanted |= bool(outcomes) and outcomes[-1] == 2
+    if is_wanted:  # or a writer with a backlog would take the lock straight back, and starve the others
+        time.sleep(2 * _POLL_SECONDS)
     return stored
 
 
 def _wait_for_any(shards: Sequence[Shard], deadline: float) -> None:
+    asks: dict[Shard, list[Command]] = {
+        shard: [("SET", shard.keys.wanted, 1, "PX", LOCK_MS), ("EXISTS", shard.keys.lock)] for shard in shards
+    }
     while time.monotonic() < deadline:
-        time.sleep(0.002)
-        if [0] in shards[0].store.ask_each({one: [("EXISTS", one.keys.lock)] for one in shards}).values():
+        time.sleep(_POLL_SECONDS)
+        try:
+            if not all(is_locked for _, is_locked in shards[0].store.ask_each(asks).values()):
+                return
+        except OutOfMemory:
             return
     raise Unavailable("A shard stays busy: a full backup is holding its lock, or its slot is moving.")
 

@@ -11,7 +11,7 @@ from mumd.errors import MumdError
 from mumd.settings.state import StateSettings
 from mumd.state.models.storage import publish, read_model
 from mumd.state.profiles.keys import TOMBSTONES
-from mumd.state.redis.client import Store
+from mumd.state.redis.client import Store, as_dict
 from mumd.state.redis.keys import FORMAT, FORMAT_1_TYPES, TOPICS, Key, declared_keys
 from mumd.state.redis.meta import Meta
 from mumd.state.redis.namespace import prepare, prepare_servers
@@ -78,7 +78,9 @@ def _carry_over(staging: Store, store: Store, archive: Archive) -> None:
     names, backups = store.ask(("HGETALL", store.keys.names), ("HGETALL", store.keys[BACKUPS]))
     with transaction(staging) as change:
         change.set(f"origin:{manifest.uuid}", len(restored.register))
-        change.write_each("HSET", change.keys[BACKUPS], backups)
+        # Backups of the state that this one came from are only ever named: they may be another deployment's.
+        theirs = change.read("HKEYS", change.keys[BACKUPS])
+        change.write_fields(change.keys[BACKUPS], dict.fromkeys(theirs, b"0") | as_dict(backups))
         if is_own:
             change.set(f"origin:{before.text('uuid')}", len(present.register))
             change.set("epoch", max(restored.epoch, present.epoch))

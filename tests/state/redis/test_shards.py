@@ -1,6 +1,7 @@
 """Routing and transactions across shards, on a single server, a cluster and behind Sentinel."""
 
 import threading
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -94,6 +95,27 @@ def test_a_shard_that_was_overtaken_is_done_again(store):
         return count_once(changes)
 
     assert transact(store, body) == dict.fromkeys(range(8), 1) | {5: 11}
+
+
+def test_a_slow_writer_is_not_starved_by_one_with_a_backlog(store, monkeypatch):
+    monkeypatch.setattr("mumd.state.redis.transaction.LOCK_MS", 50)
+    stop = threading.Event()
+
+    def busy():
+        while not stop.is_set():
+            transact(store, count_once)
+
+    def slowly(changes):
+        time.sleep(0.15)
+        return [change.add("slow") for change in changes]
+
+    with ThreadPoolExecutor() as threads:
+        other = threads.submit(busy)
+        try:
+            assert transact(store, slowly) == dict.fromkeys(range(8), 1)
+        finally:
+            stop.set()
+    other.result()
 
 
 def test_writers_lose_no_update_while_slots_move(store, cluster):

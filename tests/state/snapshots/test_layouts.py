@@ -157,6 +157,9 @@ def test_forgetting_reaches_own_backups_and_names_the_others(model_snapshot, pos
         bring_back(place, backup, replace=True)
         replay(posts[:1000].reverse(), place)
         assert post_counts(place) == remaining
+    untouched = own.read_bytes()
+    run_mumd("forget", "wonk_2", "--state", "elsewhere")
+    assert own.read_bytes() == untouched
     logs = Path("mumd-state").glob("appendonlydir/*")
     assert not [log for log in logs if SECRET.encode() in log.read_bytes()]
 
