@@ -75,8 +75,10 @@ class StoryClusters:
         return found
 
     def fit(self, sets: TermSets, rows: slice, slots: Ints) -> Floats:
+        """The cosine with the signature, weighted towards the time when a story is at its largest."""
         fit = np.empty(len(slots), np.float32)
         signatures.cosines(self.signatures, slots, sets.bounds[rows.start :], sets.codes, fit)
+        fit *= np.log1p(self._table["weight"][slots])
         return fit
 
     def current_signatures(self, slots: Ints) -> Records:

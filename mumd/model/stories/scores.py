@@ -10,7 +10,7 @@ from mumd.arrays import Floats, Ints, Mask
 @dataclass(frozen=True)
 class StoryScores:
     ids: Ints  # NO_STORY for a post that has none
-    fit: Floats  # how typical it is of its story, from 0 to 1
+    fit: Floats  # how typical it is of its story; 0 if it has none
     sampled: Mask  # false for a copy, and for a post beyond its author's cap
 
     @staticmethod

@@ -67,6 +67,8 @@ def timeline(
     since, until = since // table.period * table.period, np.ceil(until / table.period) * table.period
     if table.period == MINUTE:
         since = max(since, tables.minutes_from(counts.clock))
+        if span.until is not None and span.until <= tables.minutes_from(counts.clock):
+            raise BadQuestion("Periods under an hour are kept only for the stream's last two days.")
 
     series: list[Series] = []
     if kind != "story":

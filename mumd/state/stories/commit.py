@@ -31,11 +31,6 @@ class ActivityWriter:
     def __init__(self) -> None:
         self._chooser = ExampleChooser()
 
-    def add(
-        self, change: Transaction, posts: pl.DataFrame, scores: Scores, stories: StoryScores, rows: Ints
-    ) -> None:
-        self.add_all([change], [rows], posts, scores, stories)
-
     def add_all(
         self,
         changes: Sequence[Transaction],

@@ -146,7 +146,7 @@ def test_a_post_with_more_of_a_storys_words_fits_it_better():
     tracking, _ = track(stream)
     stream.texts[:3] = [" ".join(FLOOD), "flood river rescue word7 word9", "word1 word2"]
     full, partial, none = tracking.tracker.assign(tracking.read(stream[:3])[0]).fit
-    assert 1 >= full > partial > none == 0
+    assert full > partial > none == 0
 
 
 def test_a_story_is_described_soon_after_its_birth_without_a_full_publication():

@@ -64,6 +64,8 @@ def test_zooming_in_gives_finer_periods_and_only_that_span(half_a_year):
     assert timeline(lookup, max_periods=30).by == "week"
     with pytest.raises(BadQuestion, match="no period fortnight"):
         timeline(lookup, by="fortnight")
+    with pytest.raises(BadQuestion, match="last two days"):
+        timeline(lookup, by="minute", span=spans["hour"])
 
 
 def test_neither_the_order_of_an_archive_nor_the_shards_change_it(half_a_year, count):
