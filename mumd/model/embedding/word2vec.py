@@ -26,7 +26,7 @@ class TrainingParameters:
     least_tokens, most_epochs_ever = 1_000_000, 150
     # A retraining reads a post by the share of its words that are new, or have grown by this factor.
     growth = 1.5
-    reads_if_all_new, most_reads = 25, 6
+    reads, power = 25, 1.5  # so many times if all are new, by that power of the share
     old_text = 0.5  # other text read beside it, as a share of that, so that known words keep their places
     later_tokens = 1_500_000  # bounds a retraining's time
     fading = (
@@ -73,8 +73,14 @@ def _retrained(corpus: Corpus, preset: Preset, seed: int, start: WordVectors) ->
     known = rows >= 0
     read = corpus[_novel_rows(corpus, np.where(known, start.counts[rows], 0), seed)]
     model, fading = _untrained(read, preset, seed, workers=1), _P.fading ** (len(read.words) / 1e6)
-    model.wv.vectors[known] = fading * start.inputs[rows[known]]
-    model.syn1neg[known] = fading * start.outputs[rows[known]]
+    # A new word starts at the mean of the known words beside it, since it may be read only once or twice.
+    beside = (
+        corpus.restricted(np.flatnonzero(~known)).matrix().T
+        @ corpus.restricted(np.flatnonzero(known)).matrix()
+    )
+    for weights, earlier in (model.wv.vectors, start.inputs), (model.syn1neg, start.outputs):
+        weights[known] = fading * earlier[rows[known]]
+        weights[~known] += beside @ weights[known] / np.maximum(beside.sum(1), 1)[:, None]
     model.train(read, total_examples=len(read), epochs=1)
     return WordVectors(corpus.spellings, corpus.counts, model.wv.vectors, model.syn1neg)
 
@@ -83,9 +89,7 @@ def _novel_rows(corpus: Corpus, earlier_counts: Floats, seed: int) -> Ints:
     """The texts to read, shuffled, each about as often as it has something new to teach."""
     lengths, random = np.diff(corpus.bounds), np.random.default_rng(seed)
     novelty = np.maximum(1 - _P.growth * earlier_counts / corpus.counts, 0)
-    reads = np.minimum(
-        _P.reads_if_all_new * (corpus.matrix() @ novelty) / np.maximum(lengths, 1), _P.most_reads
-    )
+    reads = _P.reads * (corpus.matrix() @ novelty / np.maximum(lengths, 1)) ** _P.power
     reads += _P.old_text * (reads @ lengths) / lengths.sum()
     reads *= min(_P.later_tokens / max(reads @ lengths, 1), 1)
     times = (reads + random.random(len(reads))).astype(np.int64)

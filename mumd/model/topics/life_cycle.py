@@ -16,7 +16,6 @@ class LifeCycleParameters:
     # A new topic must raise the mean cosine between a post and its topic by this much, or by less in
     # proportion while there are fewer topics than usual. Less brings more ids, and so less steady profiles.
     least_gain = 0.0008
-    small_language = 0.75  # a post's gain is divided by its language's share, to this power
     fewest_posts = 12  # of the latest, in a new topic
     fewest_authors = 2.5  # there, as a number of equally active ones, where the stream has that many
     dormant_share = 0.1  # of an average topic's
@@ -41,9 +40,8 @@ class LifeCycle:
     def review(self, latest: Sample, random: np.random.Generator) -> Components:
         self._merge_twins()
         ids, anchors, mixture = self.components.ids, self.components.anchors, self.components.mixture
-        languages, size = latest.languages, len(latest.points)
-        weights = (size / np.bincount(languages)[languages]) ** _P.small_language
-        splits = find_splits(latest, mixture.likeliest(latest.points), weights, len(ids), random)
+        size = len(latest.points)
+        splits = find_splits(latest, mixture.likeliest(latest.points), len(ids), random)
         fewest_authors = min(_P.fewest_authors, len(np.unique(latest.authors)) / 2)
         sound = (splits.posts >= _P.fewest_posts) & (splits.authors >= fewest_authors)
         least_gain = _P.least_gain * min(len(ids) / _P.usual_topics, 1)

@@ -19,7 +19,7 @@ class ScheduleParameters:
     most_waiting = 15_000  # posts: enough to find the topics of a new language,
     waiting_share = 1 / 8  # or, early on, this share of the posts before the last training
     full_sample = 50_000  # posts; a model trained on fewer is retrained each time the stream doubles
-    drift_gap = 100_000  # posts since the last training, before a drift alarm brings on another
+    drift_gap = 200_000  # posts since the last training, before a drift alarm brings on another
     young_ratio, mature_texts = 5, 4_000  # finding topics anew costs ids, so it must be rare and soon over
     # A replay goes on while the trainer works, for an eighth of the posts beyond `delay_after`.
     delay_after, longest_delay = 100_000, 50_000

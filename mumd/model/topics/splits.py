@@ -1,6 +1,6 @@
 """Tries cutting each topic's latest posts in two."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,12 +17,11 @@ class Sample:
 
     points: Floats  # posts × dimensions, float32, of unit length
     authors: Keys
-    languages: Ints
 
     def followed_by(self, later: "Sample", most: int) -> "Sample":
         start = max(len(self.points) + len(later.points) - most, 0)
-        pairs = ((getattr(self, each.name), getattr(later, each.name)) for each in fields(self))
-        return Sample(*(np.concatenate([old[start:], new]) for old, new in pairs))
+        points, authors = (self.points[start:], later.points), (self.authors[start:], later.authors)
+        return Sample(np.concatenate(points), np.concatenate(authors))
 
 
 @dataclass(frozen=True)
@@ -30,13 +29,11 @@ class Splits:
     means: Floats  # topics × 2 × dimensions
     posts: Ints  # topics × 2
     authors: Floats  # topics × 2: the number of equally active authors that each part's amount to
-    gains: Floats  # topics: in the cosine between a post and its topic, as a weighted mean over all the posts
+    gains: Floats  # topics: in the cosine between a post and its topic, as a mean over all the posts
 
 
-def find_splits(
-    sample: Sample, labels: Ints, weights: Floats, count: int, random: np.random.Generator
-) -> Splits:
-    """Runs 2-means in each of `count` topics at once, given each post's topic and its weight in the gain.
+def find_splits(sample: Sample, labels: Ints, count: int, random: np.random.Generator) -> Splits:
+    """Runs 2-means in each of `count` topics at once, given each post's topic.
 
     The gain leaves each post out of its own part's mean, or any cut of a few posts would seem to gain.
     """
@@ -56,7 +53,7 @@ def find_splits(
         (sums / np.maximum(sizes, 1)[:, None]).reshape(count, 2, -1),
         sizes.reshape(count, 2),
         _effective_authors(parts, sample.authors, 2 * count).reshape(count, 2),
-        np.bincount(labels, weights * gains, count) / len(points),
+        np.bincount(labels, gains, count) / len(points),
     )
 
 

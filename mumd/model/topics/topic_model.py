@@ -165,7 +165,7 @@ class TopicModel:
         self._components = self._components.step(points, keep=0.5 ** (len(posts) / _P.half_life))
         self._unsaved.add("mixture")
         if self._preset.evolves:
-            latest = Sample(points, posts.authors, self.embedding.languages_of(posts))
+            latest = Sample(points, posts.authors)
             self._window = self._window.followed_by(latest, _P.window) if self._window else latest
             random = np.random.default_rng([self._settings.seed, self._schedule.stepped_at])
             for _ in range(reviews):

@@ -69,8 +69,8 @@ def reviewed(means, clouds, limit=None, seeded=()):
         registry.seed(topic, ["seed"])
     points = np.repeat(unit(np.array(clouds, float)), 200, 0)
     points = unit(points + 0.1 * random.normal(size=points.shape)).astype(np.float32)
-    users, languages = random.integers(2**63, size=len(points), dtype=np.uint64), np.zeros(len(points), int)
-    components = LifeCycle(components, registry, limit, None).review(Sample(points, users, languages), random)
+    users = random.integers(2**63, size=len(points), dtype=np.uint64)
+    components = LifeCycle(components, registry, limit, None).review(Sample(points, users), random)
     return components, registry.entries
 
 
