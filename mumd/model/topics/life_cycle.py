@@ -15,7 +15,7 @@ class LifeCycleParameters:
     most_topics = 256
     # A new topic must raise the mean cosine between a post and its topic by this much, or by less in
     # proportion while there are fewer topics than usual. Less brings more ids, and so less steady profiles.
-    least_gain = 0.0008
+    least_gain = 0.0012
     fewest_posts = 12  # of the latest, in a new topic
     fewest_authors = 2.5  # there, as a number of equally active ones, where the stream has that many
     dormant_share = 0.1  # of an average topic's
