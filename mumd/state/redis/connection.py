@@ -1,5 +1,6 @@
 """One connection that sends raw commands, and the translation of Redis's errors into mumd's."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -51,7 +52,8 @@ def translating(server: str) -> Iterator[None]:
 
 def _translated(error: Exception, server: str) -> MumdError:
     name = server[0].upper() + server[1:]
-    cause = str(error).split(", with args")[0].rstrip(". ") + "."  # Redis echoes the arguments
+    # Redis echoes a command's arguments, and redis-py prints all the settings of each Sentinel that failed.
+    cause = re.sub(r", with args.*|<redis\..*?>\)> - \S* ", "", str(error), flags=re.S).rstrip(". ") + "."
     if isinstance(error, exceptions.AuthenticationError):
         return MumdError(f"{name} refused our user or password: {cause}")
     if isinstance(error, exceptions.NoPermissionError):

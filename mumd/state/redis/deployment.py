@@ -149,12 +149,17 @@ class UrlDeployment(Deployment):
             return self._cluster
 
     def _probe(self) -> redis.RedisCluster | None:
+        client = redis.Redis(connection_pool=self._pool)
         try:
-            redis.Redis(connection_pool=self._pool).execute_command("CLUSTER", "SLOTS")
+            client.execute_command("CLUSTER", "SLOTS")
         except (redis.ResponseError, redis.BusyLoadingError) as error:
             self.was_reached = True
             if error.status_code in ("BUSY", "LOADING", "MASTERDOWN"):
                 raise
+            if str(error).startswith("unknown command") and b"sentinel" in client.execute_command("HELLO", 2):
+                raise MumdError(
+                    f"{self.name} is a Sentinel: write redis+sentinel://HOST:PORT/NAME."
+                ) from None
             return None
         if "path" in self._options:
             raise MumdError(f"{self.name} is a node of a cluster: give its host and port instead.")

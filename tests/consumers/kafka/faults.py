@@ -266,7 +266,7 @@ def run_faults(broker, folder, count, seed, rate, linger=0.0, report=print, setu
         with Feed(deployment, seed, rate) as feed:
             feed.send(WARM_UP)
             faults = setup(deployment, feed, chance, linger)
-            deployment.wait_for(lambda: deployment.count("read"))
+            deployment.wait_for(lambda: deployment.count("scored"), 600)  # the kernels may need compiling
             for number, kind in enumerate(schedule(only or kinds_of(setup), count, chance), 1):
                 began = time.monotonic()
                 getattr(faults, kind)()

@@ -36,7 +36,7 @@ def single(tmp_path):
 def test_a_wrong_url_ends_a_replay_at_once_and_shows_no_password(url, cause, posts):
     with pytest.raises(MumdError, match=cause) as failure:
         mumd.replay(posts[:5], redis=url)
-    assert "hunter2" not in str(failure.value)
+    assert "hunter2" not in str(failure.value) and "<redis" not in str(failure.value)
 
 
 def test_a_replica_without_its_primary_is_a_passing_fault_but_no_place_for_a_replay(single, posts):
@@ -109,3 +109,8 @@ def test_a_replica_that_is_cut_off_is_reported(sentinels, monkeypatch):
         assert await_replicas(store) == []
         sentinels.cut_replication(sentinels.primaries[0])
         assert "has not confirmed" in await_replicas(store)[0]
+
+
+def test_a_sentinel_that_is_given_as_a_server_is_named(sentinels):
+    with pytest.raises(MumdError, match="is a Sentinel"):
+        post_counts({"redis": sentinels.sentinels[0].url})
