@@ -1,15 +1,17 @@
 """A long replay with many users and a vocabulary that keeps changing.
 
-    python -m bench.soak CORPUS.jsonl.zst [--posts 20000000 --users 5000000] [-- REPLAY OPTIONS]
+    python -m bench.soak CORPUS... [--posts 20000000 --users 5000000 --deletions 0.02] [-- REPLAY OPTIONS]
 
-Posts are the corpus's, over and over, with new ids, authors and times. Each gains a word that is in
-fashion for a while, and every fifth a word that is never seen again. Reads /proc, so it needs Linux.
+Posts are the corpora's, shuffled together, over and over, with new ids, authors and times. Each gains a word
+that is in fashion for a while, and every fifth a word that is never seen again. A share of them is deleted
+soon after. Reads /proc, so it needs Linux.
 """
 
 import argparse
 import json
 import re
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -17,7 +19,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import redis
-import zstandard
+from xopen import xopen
 
 from bench.tools import MUMD, fresh_server, report
 
@@ -26,9 +28,13 @@ FASHION_POSTS = 2000  # a fashionable word is replaced this often
 DAYS = 200
 
 
-def write_stream(corpus, path, posts, users):
-    texts, random = pl.read_ndjson(corpus)["text"], np.random.default_rng(0)
-    with zstandard.open(path, "wb", zstandard.ZstdCompressor(1)) as file:
+def write_stream(corpora, path, posts, users, deletions):
+    texts, random = (
+        pl.concat([pl.read_ndjson(corpus)["text"] for corpus in corpora]),
+        np.random.default_rng(0),
+    )
+    texts = texts.shuffle(0) if corpora[1:] else texts
+    with xopen(path, "wb", compresslevel=1) as file:
         for start in range(0, posts, CHUNK):
             numbers = np.arange(start, min(start + CHUNK, posts))
             # Newcomers arrive at an even rate; the other posts favour the early users.
@@ -39,12 +45,15 @@ def write_stream(corpus, path, posts, users):
             chunk = pl.DataFrame({"n": numbers, "author": authors, "fashion": fashion})
             once = pl.when(pl.col("n") % 5 == 0).then(pl.format(" once{}", "n")).otherwise(pl.lit(""))
             seconds = 1_700_000_000 + pl.col("n") * (DAYS * 86_400) // posts
-            chunk.with_columns(text=texts.gather(numbers % len(texts))).select(
+            chunk = chunk.with_columns(text=texts.gather(numbers % len(texts))).select(
                 id=(pl.col("n") + 10**18).cast(pl.String),
                 user=(pl.col("author") * 7919 + 10**9).cast(pl.String),
                 time=pl.from_epoch(seconds).dt.to_string("%Y-%m-%dT%H:%M:%SZ"),
                 text=pl.format("{} vogue{}{}", "text", "fashion", once),
-            ).write_ndjson(file)
+            )
+            deleted = chunk.filter(random.random(len(chunk)) < deletions)
+            notices = deleted.select(delete=pl.struct(status=pl.struct(id_str="id", user_id_str="user")))
+            file.write((chunk.write_ndjson() + notices.write_ndjson()).encode())
 
 
 def resident_mb(pid):
@@ -82,20 +91,20 @@ def watch(replay, client, posts):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("corpus", type=Path)
+    parser.add_argument("corpora", type=Path, nargs="+")
+    parser.add_argument("--deletions", type=float, default=0.02)
     parser.add_argument("--posts", type=int, default=20_000_000)
     parser.add_argument("--users", type=int, default=5_000_000)
-    args, options = parser.parse_known_args()
+    split = [*sys.argv, "--"].index("--")
+    args, options = parser.parse_args(sys.argv[1:split]), sys.argv[split + 1 :]
     with tempfile.TemporaryDirectory() as folder, fresh_server() as url, redis.Redis.from_url(url) as client:
         stream = Path(folder, "stream.jsonl.zst")
         client.config_set("latency-monitor-threshold", 1)  # unlike the slow log, it sees a whole transaction
-        write_stream(args.corpus, stream, args.posts, args.users)
+        write_stream(args.corpora, stream, args.posts, args.users, args.deletions)
         command = [*MUMD, "replay", stream, "--json", "--redis", url, "--snapshots", folder]
         with (
             Path(folder, "log").open("w") as log,
-            subprocess.Popen(
-                command + [o for o in options if o != "--"], stdout=subprocess.PIPE, stderr=log
-            ) as replay,
+            subprocess.Popen(command + options, stdout=subprocess.PIPE, stderr=log) as replay,
         ):
             watch(replay, client, args.posts)
             output = replay.stdout.read()
@@ -108,7 +117,8 @@ def main():
             "whole",
             **{name: status[name] for name in ("posts", "users", "topics", "epoch", "steady_posts_per_s")},
             redis_mb=memory / 1e6,
-            all_of_redis_bytes_a_user=memory / status["users"],
+            all_of_redis_bytes_a_user_beyond_24_a_post=(memory - 24 * status["posts"]["scored"])
+            / status["users"],
             median_profile_bytes=float(np.median(sizes)),
             longest_ms=longest,
             log_rewrites=client.info("persistence")["aof_rewrites"],
