@@ -17,7 +17,7 @@ from mumd.state.redis.meta import Meta
 from mumd.state.redis.transaction import Transaction
 from mumd.state.stories.choice import ExampleChooser
 from mumd.state.stories.compaction import compact
-from mumd.state.stories.examples import fields_of
+from mumd.state.stories.examples import delete_examples, fields_of
 from mumd.state.stories.keys import ACTIVITY_LOG, EXAMPLE_POSTS
 from mumd.state.stories.log import OFFER, POST, UNDATED, chunk_of
 
@@ -88,15 +88,13 @@ def subtract(change: Transaction, keys: Keys, authors: Keys, times: Floats, topi
             [],
         )
         for of_topics in (False, True):
-            change.write_each(
-                "HDEL", change.keys[EXAMPLE_POSTS], fields_of(keys.tolist(), [of_topics] * len(keys))
-            )
+            delete_examples(change, keys.tolist(), [of_topics] * len(keys))
 
 
 def drop_examples(change: Transaction, post_ids: Sequence[str]) -> None:
     """The examples from format 1 have no records, and are filed by their ids alone."""
     keys = keys_of(pl.Series(post_ids, dtype=pl.String)).tolist()
-    change.write_each("HDEL", change.keys[EXAMPLE_POSTS], fields_of(keys, [False] * len(keys)))
+    delete_examples(change, keys, [False] * len(keys))
 
 
 def _logged(

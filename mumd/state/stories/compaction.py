@@ -6,8 +6,8 @@ import polars as pl
 
 from mumd.state.redis.meta import Meta
 from mumd.state.redis.transaction import Transaction
-from mumd.state.stories.examples import fields_of
-from mumd.state.stories.keys import ACTIVITY_LOG, EXAMPLE_POSTS
+from mumd.state.stories.examples import delete_examples
+from mumd.state.stories.keys import ACTIVITY_LOG
 from mumd.state.stories.log import ActivityLog
 from mumd.state.stories.tables import (
     EXAMPLE_RANKS,
@@ -35,7 +35,7 @@ def compact(change: Transaction) -> None:
         if table is EXAMPLE_RANKS:
             kept = table.compacted(rows.filter(~pl.col("key").is_in(removed)), since)
             beaten = rows.join(kept, on=["id", "key"], how="anti")
-            change.write_each("HDEL", change.keys[EXAMPLE_POSTS], fields_of(beaten["key"], beaten["id"] < 0))
+            delete_examples(change, beaten["key"], beaten["id"] < 0)
         else:
             kept = table.compacted(rows, since)
         write_pages(change, table, kept, pages)

@@ -11,7 +11,7 @@ from mumd.state.redis.transaction import Transaction, transact
 from mumd.state.stories import tables
 from mumd.state.stories.activity import Activity
 from mumd.state.stories.compaction import compact, write_pages
-from mumd.state.stories.examples import ExamplePost, decode_example, fields_of
+from mumd.state.stories.examples import ExamplePost, decode_example, delete_examples
 from mumd.state.stories.keys import EXAMPLE_POSTS, FORMAT_1_STORIES, STORIES, STORY_MERGES, TRENDED_STORIES
 from mumd.state.stories.registry import read_merge_chunks, read_survivors
 from mumd.state.stories.tables import Table, unpacked
@@ -86,8 +86,7 @@ def _remove(shard: Shard, table: Table, unwanted: pl.Expr, pages: Sequence[int])
                     kept, removed = pl.concat(current).remove(unwanted), pl.concat(current).filter(unwanted)
                     write_pages(change, table, kept, some)
                     if table is tables.EXAMPLE_RANKS:
-                        fields = fields_of(removed["key"], removed["id"] < 0)
-                        change.write_each("HDEL", change.keys[EXAMPLE_POSTS], fields)
+                        delete_examples(change, removed["key"], removed["id"] < 0)
 
             _step(shard, rewrite)
 
