@@ -113,7 +113,7 @@ class _Search:
             recall[taken] += fresh[chosen] * trust[chosen]
             strays[taken] += self._strays[chosen]
             coverage[taken] += fresh[chosen]
-            specific[taken] += fresh[chosen] * self.is_specific[chosen]
+            specific[taken] += (self._shares * self.is_specific)[chosen] * (1 - specific[taken])
             chosen = picks[group, part]
             goes_on = (chosen >= 0) & ~(self._stems[:, None, rows] == self._stems[:, chosen]).any((0, 1))
             rows = rows[goes_on]

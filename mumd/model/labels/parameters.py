@@ -38,10 +38,10 @@ class LabelParameters:
     least_lift = 6.0, 3.0  # how much commoner than overall a general and a specific term must be there,
     ample_precision = 0.3  # unless the topic has this share of all the term's posts
     phrase_share = 0.75  # a word gives way to a phrase that accounts for this much of its use
-    personal_share = 0.7  # an author with this much of a topic may supply its terms
+    personal_share = 0.9  # an author with this much of a topic may supply its terms
     least_samples = 12  # fewer sampled posts replace no label, and give a period none of its own
 
     # Chatter
-    least_coverage = 0.33  # the share of a topic's posts that its label must fit,
+    least_coverage = 0.38  # the share of a topic's posts that its label must fit,
     least_f1 = 0.31  # unless it is precise enough to reach this F1
     least_specific = 0.3  # the part of the fit that must come from specific terms
