@@ -13,7 +13,7 @@ from mumd.model.labels.counts import TermCounts
 from mumd.model.labels.parameters import LabelParameters as _P
 from mumd.model.labels.periods import PERIOD_PARTS, add_cells
 from mumd.model.labels.tables import TABLE_PARTS, LabelTables
-from mumd.model.labels.window import Sample, Window
+from mumd.model.labels.window import WeightedPosts, Window
 from mumd.model.parts import Part
 from mumd.model.sampling.recent_counts import RecentCounts
 from mumd.model.text.lexicon import Lexicon, Posts
@@ -25,7 +25,9 @@ _CONTRAST_POSTS = 500  # of other topics, against which a new topic's first labe
 
 def label_clusters(posts: Posts, clusters: Ints, lexicon: Lexicon) -> dict[int, Label]:
     """Labels for any clusters of posts that are all at hand."""
-    counts = Window(Sample(posts, clusters, np.ones(len(posts))), np.bincount(clusters) * 1.0, lexicon).topics
+    counts = Window(
+        WeightedPosts(posts, clusters, np.ones(len(posts))), np.bincount(clusters) * 1.0, lexicon
+    ).topics
     return choose_labels(counts.best(_P.lifetime_terms), lexicon.words)
 
 
@@ -35,7 +37,7 @@ class Labeller:
     def __init__(self, lexicon: Lexicon, parts: Mapping[str, Part] | None = None) -> None:
         self._lexicon, self._parts = lexicon, {n: p for n, p in (parts or {}).items() if n in LABEL_PARTS}
         self._texts = RecentCounts(1 << 17)
-        self._window: list[Sample] = []
+        self._window: list[WeightedPosts] = []
         self._sampled = 0  # posts in the window
         self._with_window: LabelTables | None = None
         self._unsaved_tables = self._unsaved_periods = False
@@ -71,7 +73,7 @@ class Labeller:
         rows = rows[self._texts.are_new(posts.fingerprints[rows])]
         if not len(rows):
             return
-        self._window.append(Sample(posts[rows], topics[rows], 1 / rates[topics[rows]]))
+        self._window.append(WeightedPosts(posts[rows], topics[rows], 1 / rates[topics[rows]]))
         self._sampled += len(rows)
         self._with_window = None
         self._unsaved_tables = True
@@ -90,7 +92,7 @@ class Labeller:
     def _current(self) -> LabelTables:
         """The counts so far, with those of the open window."""
         if self._window and not self._with_window:
-            self._window = [Sample.join(self._window)]
+            self._window = [WeightedPosts.join(self._window)]
             self._with_window = self._tables.plus(self._window[0], self._sizes, self._lexicon)
         return self._with_window or self._tables
 
@@ -108,7 +110,7 @@ class Labeller:
             )
             self._changed = []
         elif self._window and (new := [topic.id for topic in registry if not topic.words]):
-            sample = Sample.join(self._window)
+            sample = WeightedPosts.join(self._window)
             is_new = np.isin(sample.topics, new)
             sample = sample[np.append(np.flatnonzero(is_new), np.flatnonzero(~is_new)[-_CONTRAST_POSTS:])]
             labels = label_clusters(sample.posts, sample.topics, self._lexicon) if is_new.any() else {}

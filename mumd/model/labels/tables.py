@@ -9,7 +9,7 @@ from mumd.arrays import Floats
 from mumd.model.labels.counts import TermCounts
 from mumd.model.labels.parameters import LabelParameters as _P
 from mumd.model.labels.periods import PERIOD_PARTS
-from mumd.model.labels.window import Sample, Window
+from mumd.model.labels.window import WeightedPosts, Window
 from mumd.model.parts import Part
 from mumd.model.text.lexicon import Lexicon
 
@@ -44,7 +44,7 @@ class LabelTables:
             self, lifetime=change(self.lifetime), recent=change(self.recent), pairs=change(self.pairs)
         )
 
-    def plus(self, sample: Sample, sizes: Floats, lexicon: Lexicon) -> "LabelTables":
+    def plus(self, sample: WeightedPosts, sizes: Floats, lexicon: Lexicon) -> "LabelTables":
         window = Window(sample, sizes, lexicon)
         # Archives come in any order, and old posts that arrive last are not recent.
         times = np.sort(np.nan_to_num(sample.posts.times))

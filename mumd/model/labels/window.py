@@ -15,7 +15,7 @@ from mumd.model.text.lexicon import Lexicon, Posts
 
 
 @dataclass(frozen=True)
-class Sample:
+class WeightedPosts:
     posts: Posts
     topics: Ints
     weights: Floats  # the posts that each one stands for
@@ -23,22 +23,22 @@ class Sample:
     def __len__(self) -> int:
         return len(self.topics)
 
-    def __getitem__(self, rows: slice | Ints) -> "Sample":
-        return Sample(self.posts[rows], self.topics[rows], self.weights[rows])
+    def __getitem__(self, rows: slice | Ints) -> "WeightedPosts":
+        return WeightedPosts(self.posts[rows], self.topics[rows], self.weights[rows])
 
     @staticmethod
-    def join(parts: list["Sample"]) -> "Sample":
+    def join(parts: list["WeightedPosts"]) -> "WeightedPosts":
         topics, weights = (
             np.concatenate([p.topics for p in parts]),
             np.concatenate([p.weights for p in parts]),
         )
-        return Sample(Posts.join([part.posts for part in parts]), topics, weights)
+        return WeightedPosts(Posts.join([part.posts for part in parts]), topics, weights)
 
 
 class Window:
     """Most terms occur once in a topic and would never be shown, so a table of hashed counters drops them."""
 
-    def __init__(self, sample: Sample, sizes: Floats, lexicon: Lexicon) -> None:
+    def __init__(self, sample: WeightedPosts, sizes: Floats, lexicon: Lexicon) -> None:
         """`sizes` has, by topic, all the posts that it has had."""
         posts, self._sample = sample.posts, sample
         terms, rows = np.empty((2, 2 * len(posts.words) + len(posts)), np.int64)
