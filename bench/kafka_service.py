@@ -16,6 +16,7 @@ import numpy as np
 import redis
 
 from bench.tools import script
+from mumd.state.profiles.lookup import totals
 from tests.consumers.kafka.broker import Broker
 from tests.consumers.kafka.deployment import Deployment
 from tests.helpers import MUMD
@@ -56,9 +57,9 @@ def kafka_speed(deployment, total, workers, *options):
     empty(deployment)
     for _ in range(workers):
         deployment.add_worker(*options)
-    rows = watch(deployment, lambda offsets: sum(offsets) >= total)
-    first = rows[rows[:, 1] > 0][0]
-    return (total - first[2:].sum()) / (rows[-1, 0] - first[0])
+    rows = watch(deployment, lambda offsets: sum(offsets) >= total and not deployment.ask(totals).waiting)
+    first = rows[np.argmax(rows[:, 1] > 0)]
+    return (total - first[2:].sum()) / max(rows[-1, 0] - first[0], TICK)
 
 
 def speeds(deployment, path, tools):
