@@ -22,7 +22,7 @@ _NOT_FOUND = (40401, 40402, 40403)  # the registry's own codes for a subject, a 
 NO_REGISTRY, UNSUPPORTED_SCHEMA = "no_registry", "unsupported_schema"
 
 
-class _Reference(msgspec.Struct):
+class _SchemaReference(msgspec.Struct):
     subject: str
     version: int
 
@@ -30,7 +30,7 @@ class _Reference(msgspec.Struct):
 class _RegisteredSchema(msgspec.Struct, rename="camel"):
     schema: str
     schema_type: str = "AVRO"
-    references: list[_Reference] = []
+    references: list[_SchemaReference] = []
 
 
 class SchemaRegistry:
