@@ -17,7 +17,7 @@ from mumd.query.stories.figures import story_dates
 from mumd.state.redis.client import Store
 from mumd.state.redis.keys import DAY
 from mumd.state.stories import tables
-from mumd.state.stories.activity import Activity
+from mumd.state.stories.activity import ActivityReader
 from mumd.state.stories.registry import read_stories, read_survivors
 from mumd.state.stories.tables import Table
 
@@ -28,7 +28,7 @@ class StreamCounts:
     """Make one for each question."""
 
     def __init__(self, lookup: Lookup) -> None:
-        self.store, self._activity = lookup.store, Activity(lookup.store)
+        self.store, self._activity = lookup.store, ActivityReader(lookup.store)
         self.meta, self.catalogue = self._activity.meta, lookup.catalogue()
         self.clock = self.meta.number("clock")
         self._entries: dict[int, Story] = {}

@@ -16,7 +16,7 @@ from mumd.state.stories.tables import Table, unpacked
 _PAGES_A_CALL = 32
 
 
-class Activity:
+class ActivityReader:
     """Make one for each question. Its rows are not added up, since callers first follow merges."""
 
     def __init__(self, store: Store) -> None:

@@ -9,7 +9,7 @@ from mumd.state.redis.client import STEP, Shard, Store, as_dict
 from mumd.state.redis.keys import Key
 from mumd.state.redis.transaction import Transaction, transact
 from mumd.state.stories import tables
-from mumd.state.stories.activity import Activity
+from mumd.state.stories.activity import ActivityReader
 from mumd.state.stories.compaction import compact, write_pages
 from mumd.state.stories.examples import ExamplePost, decode_example, delete_examples
 from mumd.state.stories.keys import EXAMPLE_POSTS, FORMAT_1_STORIES, STORIES, STORY_MERGES, TRENDED_STORIES
@@ -39,7 +39,7 @@ def erase(store: Store, users: Collection[str]) -> None:
 
 def expire(store: Store, before: float) -> None:
     """Drops the timeline and the topics' examples up to that time, and the stories that ended by then."""
-    survivors, totals = read_survivors(store), Activity(store).all(tables.STORY_TOTALS)
+    survivors, totals = read_survivors(store), ActivityReader(store).all(tables.STORY_TOTALS)
     whole = pl.col("id").replace(survivors)
     ended = totals.filter(pl.col("last").max().over(whole).is_between(0, before, "left"))["id"].unique()
     ended = ended.append(pl.Series([part for part, id in survivors.items() if id in ended], dtype=pl.Int64))

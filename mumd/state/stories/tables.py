@@ -82,7 +82,7 @@ class Counts(Table):
         )
 
 
-class Totals(Table):
+class StoryTotals(Table):
     """Each story's posts, and its first and last date: the index by which stories are listed."""
 
     def rows(self, log: ActivityLog) -> pl.DataFrame:
@@ -96,7 +96,7 @@ class Totals(Table):
         return totals.filter(_POSTS != 0)
 
 
-class Authors(Table):
+class StoryAuthors(Table):
     """Each author's posts in each story, and the time of their first."""
 
     def rows(self, log: ActivityLog) -> pl.DataFrame:
@@ -140,8 +140,8 @@ TOPIC_MINUTES = Counts(keys.TOPIC_MINUTES, "topic", MINUTE, "time", 4 * HOUR)
 TOPIC_HOURS = Counts(keys.TOPIC_HOURS, "topic", HOUR, "time", 8 * DAY)
 TOPIC_DAYS = Counts(keys.TOPIC_DAYS, "topic", DAY, "time", 128 * DAY)
 STORY_COUNTS = Counts(keys.STORY_COUNTS, "story", MINUTE, "id", STORIES_A_PAGE)
-STORY_TOTALS = Totals(keys.STORY_TOTALS, "id", 8192)
-STORY_AUTHORS = Authors(keys.STORY_AUTHORS, "id", STORIES_A_PAGE)
+STORY_TOTALS = StoryTotals(keys.STORY_TOTALS, "id", 8192)
+STORY_AUTHORS = StoryAuthors(keys.STORY_AUTHORS, "id", STORIES_A_PAGE)
 EXAMPLE_RANKS = ExampleRanks(keys.EXAMPLE_RANKS, "id", STORIES_A_PAGE)
 TABLES = (TOPIC_MINUTES, TOPIC_HOURS, TOPIC_DAYS, STORY_COUNTS, STORY_TOTALS, STORY_AUTHORS, EXAMPLE_RANKS)
 

@@ -11,7 +11,7 @@ import mumd
 from mumd.state.profiles import erasure
 from mumd.state.redis.namespace import prepare
 from mumd.state.stories import commit, keys, tables
-from mumd.state.stories.activity import Activity
+from mumd.state.stories.activity import ActivityReader
 from tests.cli.running import run
 from tests.daemon.live import worker
 from tests.helpers import flags, open_store, restore, status_of, wait_until, write_lines
@@ -93,7 +93,7 @@ def test_deletion_hiding_and_erasure_reach_authors_and_examples(state):
         )
         assert hidden.text.encode() in texts
         assert deleted.text.encode() not in texts and forgotten.text.encode() not in texts
-        assert forgotten.user not in Activity(store).all(tables.STORY_AUTHORS)["user"]
+        assert forgotten.user not in ActivityReader(store).all(tables.STORY_AUTHORS)["user"]
         assert store.ask_all(lambda k: [("LLEN", k[keys.ACTIVITY_LOG])]) == [[0], [0]]
     notify(place, {"user_unsuspend": {"id": hidden.user}})
     assert hidden in read_story(place, before.id).examples
