@@ -9,10 +9,16 @@ import numpy as np
 from mumd.arrays import Floats, Ints
 from mumd.model.clustering.kmeans import KMeans
 
-REFERENCES = 10  # the error bars are already far smaller than the curve's steps
-_STEPS = 5  # each size starts from the one before, so it needs few
-_CORNER, _CORNER_RISE = 3, 0.4  # real archives stay well under the first
-_LEAST_DISPERSION = 1e-4  # as a share of the whole: below it lies only rounding
+
+class GapParameters:
+    references = 10  # the error bars are already far smaller than the curve's steps
+    steps = 5  # of k-means; each size starts from the one before, so it needs few
+    # A corner is a step this many times any later one, with this share of the curve's rise behind it.
+    corner, corner_rise = 3, 0.4
+    least_dispersion = 1e-4  # as a share of the whole: below it lies only rounding
+
+
+_P = GapParameters
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,7 @@ class Gap:
         steps = np.diff(self.gaps) / np.diff(self.sizes)
         later = np.maximum.accumulate(steps[::-1])[::-1][1:]
         risen = (self.gaps[1:-1] - self.gaps[0]) / (self.gaps.max() - self.gaps[0])
-        is_corner = (steps[:-1] > _CORNER * np.maximum(later, self.errors[1:-1])) & (risen > _CORNER_RISE)
+        is_corner = (steps[:-1] > _P.corner * np.maximum(later, self.errors[1:-1])) & (risen > _P.corner_rise)
         return int(self.sizes[1:-1][is_corner][-1]) if is_corner.any() else None
 
 
@@ -56,9 +62,9 @@ def gap_statistic(points: Floats, sizes: Sequence[int], seed: int) -> Gap:
     """`points` is points × dimensions, not all equal; `sizes` rise, and stay below the number of points."""
     random, low, high = np.random.default_rng(seed), points.min(0), points.max(0)
     references = np.array(
-        [_log_dispersions(random.uniform(low, high, points.shape), sizes, seed) for _ in range(REFERENCES)]
+        [_log_dispersions(random.uniform(low, high, points.shape), sizes, seed) for _ in range(_P.references)]
     )
-    errors = np.sqrt(1 + 1 / REFERENCES) * references.std(0)
+    errors = np.sqrt(1 + 1 / _P.references) * references.std(0)
     return Gap(np.array(sizes), _log_dispersions(points, sizes, seed), references.mean(0), errors)
 
 
@@ -68,7 +74,7 @@ def _log_dispersions(points: Floats, sizes: Sequence[int], seed: int) -> Floats:
     means = KMeans(centred * np.sqrt(len(points) / whole), seed, cosine=False)
     clusters, shares = means.fit(1, 1), []
     for size in sizes:
-        clusters = means.refine(means.grow(clusters, size), _STEPS)
+        clusters = means.refine(means.grow(clusters, size), _P.steps)
         shares.append(clusters.distances.mean(dtype=np.float64))
-    logs: Floats = np.log(whole * np.maximum(shares, _LEAST_DISPERSION))
+    logs: Floats = np.log(whole * np.maximum(shares, _P.least_dispersion))
     return logs

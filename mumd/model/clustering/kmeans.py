@@ -7,11 +7,17 @@ from scipy import sparse
 
 from mumd.arrays import Floats, Ints
 
-_TRIALS = 12  # candidates for each new centre, of which the best is kept
-_MINI_BATCH = 1_000
-_CORNER, _AFTER_A_CORNER = 4, 3  # a step so many times any later one, with at least so many later ones
-_SLIGHT_FALL = 0.01  # in log heterogeneity; below it, steps differ by luck
-_SHARP = 0.08  # planted clusters give under 0.05, and real posts 0.12 to 0.5
+
+class KMeansParameters:
+    trials = 12  # candidates for each new centre, of which the best is kept
+    mini_batch = 1_000
+    # The curve has a corner where a step is this many times any later one, with at least so many later ones.
+    corner, after_a_corner = 4, 3
+    slight_fall = 0.01  # in log heterogeneity; below it, steps differ by luck
+    sharp = 0.08  # the fall after the bend over that before; planted clusters give 0.05, real posts 0.12 up
+
+
+_P = KMeansParameters
 
 
 def unit(vectors: Floats) -> Floats:
@@ -59,7 +65,7 @@ class Curve:
         rows = [0, self._bend, -1]
         fall_before, fall_after = -np.diff(self.heterogeneity[rows])
         before, after = np.diff(np.log(self.sizes[rows]))
-        return bool(self._corner or fall_after * before < _SHARP * fall_before * after)
+        return bool(self._corner or fall_after * before < _P.sharp * fall_before * after)
 
     @property
     def depths(self) -> Floats:
@@ -75,9 +81,9 @@ class Curve:
     def _corner(self) -> int | None:
         """The row whose step down dwarfs every later one. With many clusters, it lies beyond the bend."""
         falls = -np.diff(np.log(self.heterogeneity + 1e-9)) / np.diff(self.sizes)
-        rows = range(max(self._bend, 1), len(falls) - _AFTER_A_CORNER)
-        ratios = {row: falls[row - 1] / max(falls[row:].max(), _SLIGHT_FALL) for row in rows}
-        return max((row for row in rows if ratios[row] > _CORNER), key=ratios.__getitem__, default=None)
+        rows = range(max(self._bend, 1), len(falls) - _P.after_a_corner)
+        ratios = {row: falls[row - 1] / max(falls[row:].max(), _P.slight_fall) for row in rows}
+        return max((row for row in rows if ratios[row] > _P.corner), key=ratios.__getitem__, default=None)
 
     def centres_at(self, size: int) -> Floats:
         return self.centres[int(np.searchsorted(self.sizes, size))]
@@ -131,8 +137,8 @@ class KMeans:
     def follow(self, centres: Floats) -> Clusters:
         """One pass of mini-batch k-means: each centre becomes the running mean of the points that it wins."""
         centres, counts = centres.copy(), np.ones((len(centres), 1), np.float32)
-        for start in range(0, len(self._points), _MINI_BATCH):
-            batch = slice(start, start + _MINI_BATCH)
+        for start in range(0, len(self._points), _P.mini_batch):
+            batch = slice(start, start + _P.mini_batch)
             labels = self._distances(centres, batch).argmin(1)
             won = np.bincount(labels, minlength=len(centres))[:, None]
             counts += won
@@ -145,7 +151,7 @@ class KMeans:
         centres, nearest = list(clusters.centres), clusters.distances
         while len(centres) < size and nearest.max() > 1e-5:
             odds = np.cumsum(nearest, dtype=np.float64)
-            trials = self._points[np.searchsorted(odds, self._random.random(_TRIALS) * odds[-1])]
+            trials = self._points[np.searchsorted(odds, self._random.random(_P.trials) * odds[-1])]
             outcomes = np.clip(self._distances(trials).T.copy(), 0, nearest)
             best = outcomes.sum(1).argmin()
             centres.append(trials[best])

@@ -24,14 +24,11 @@ class TrainingParameters:
     first_tokens, fewest_epochs, most_epochs = 4_000_000, 2, 20
     # and at least this many: on a few hundred posts, 20 epochs leave all words alike.
     least_tokens, most_epochs_ever = 1_000_000, 150
-    # A retraining reads a post by the share of its words that are new, or have grown by this factor.
-    growth = 1.5
-    reads, power = 25, 1.5  # so many times if all are new, by that power of the share
+    growth = 1.5  # in a retraining, a word counts as new by how far its count has passed this multiple
+    reads, power = 25, 1.5  # a post is read so many times the share of its words that are new, to this power
     old_text = 0.5  # other text read beside it, as a share of that, so that known words keep their places
     later_tokens = 1_500_000  # bounds a retraining's time
-    fading = (
-        0.95  # of earlier vectors, for each million tokens read, or years of training would make them rigid
-    )
+    fading = 0.95  # of old vectors, for each million tokens read, or years of training would make them rigid
     least_count = 0.25  # an unused word's count is halved at each retraining, down to this
 
 

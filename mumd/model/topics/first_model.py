@@ -39,9 +39,9 @@ def _topics_by_language(languages: Ints, size: int | None) -> Ints:
     topics = LifeCycleParameters.usual_topics * (posts / posts.max()) ** _P.language_power
     topics = np.minimum(topics, posts / np.where(posts == posts.max(), POSTS_A_TOPIC, _P.posts_a_topic))
     total = size or min(topics.sum(), _P.room * LifeCycleParameters.most_topics)
-    return np.minimum(np.diff(np.rint(total * topics.cumsum() / topics.sum()), prepend=0), posts // 2).astype(
-        int
-    )
+    rounded = np.diff(np.rint(total * topics.cumsum() / topics.sum()), prepend=0)
+    counts: Ints = np.minimum(rounded, posts // 2).astype(int)
+    return counts
 
 
 def first_mixture(points: Floats, languages: Ints, size: int | None, preset: Preset, seed: int) -> Mixture:

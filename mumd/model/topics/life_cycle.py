@@ -120,11 +120,11 @@ class LifeCycle:
 
     def _merge_twins(self) -> None:
         """The larger of a pair survives, and takes over the other's posts by itself."""
-        ids, mixture = self.components.ids, self.components.mixture
+        ids, mixture = self.components.ids.tolist(), self.components.mixture
         means = unit(mixture.means)
         for pair in best_pairs(np.triu(means @ means.T, 1), _P.twins):
             ranked = sorted(pair, key=lambda row: (self._registry.is_seeded(ids[row]), mixture.counts[row]))
-            merged, survivor = ids[ranked].tolist()
+            merged, survivor = (ids[row] for row in ranked)
             both_active = merged in self.components.ids and survivor in self.components.ids
             if both_active and not self._registry.is_seeded(merged):
                 self.components = self.components.without([merged])

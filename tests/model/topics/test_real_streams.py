@@ -87,3 +87,10 @@ def test_the_vocabulary_is_bounded_and_makes_room_for_new_words():
         corpus = Corpus(np.arange(0, 2001, 10), random.integers(80, size=2000), spellings)
         vectors = train_word2vec(corpus, Preset(most_words=200, epochs=1), seed=0, start=vectors)
         assert len(vectors.words) <= 200 and {*spellings} <= {*vectors.words}
+
+
+def test_a_retraining_with_nothing_new_to_read_leaves_the_vectors_as_they_are():
+    words = np.random.default_rng(0).integers(80, size=2000)
+    corpus = Corpus(np.arange(0, 2001, 10), words, [f"word{number}" for number in range(80)])
+    first = train_word2vec(corpus, Preset(epochs=1), seed=0)
+    assert np.array_equal(train_word2vec(corpus, Preset(), seed=0, start=first).inputs, first.inputs)
