@@ -32,6 +32,7 @@ T = TypeVar("T")
 
 LOCK_MS = 2000  # how long a killed worker can hold up the others
 _LONGEST_LOCK_MS = 10_000
+_SHARDS_A_ROUND = 16  # where there are more, workers commit to different ones at once
 _POLL_SECONDS = 0.002
 _PATIENCE_SECONDS = 20.0  # only a full backup or a slot move keeps a shard for long
 # A full Redis refuses MULTI, but runs a script that declares allow-oom. Each command follows its length.
@@ -108,7 +109,7 @@ def transact(
 ) -> dict[int, T]:
     """Commit one transaction on each shard, and return what `body` gave for each, by the shard's number.
 
-    `body` gets the shards that are free, and is called again for those that were busy, overtaken or moving.
+    `body` gets some shards that are free, and is called again for the rest, and any that were overtaken.
     After `Unavailable`, any of the shards may have committed. `when_full` lets an erasure through on a
     server that is out of memory; its commands may have 7,000 arguments each.
     """
@@ -119,17 +120,19 @@ def transact(
     while pending:
         done: dict[Shard, Any] = {}
         started = time.monotonic()
-        with suppress(*retried), _begun(pending, when_full, lock_ms) as changes:
+        with suppress(*retried), _begun(pending[:_SHARDS_A_ROUND], when_full, lock_ms) as changes:
             outcomes: Sequence[Any] = (body(changes) if changes else None) or [None] * len(changes)
             triples = zip(changes, outcomes, _execute(changes), strict=True)
             done = {change.shard: outcome for change, outcome, is_stored in triples if is_stored}
         results |= {shard.number: outcome for shard, outcome in done.items()}
-        if pending := [shard for shard in pending if shard not in done]:
+        rotated = pending[_SHARDS_A_ROUND:] + pending[:_SHARDS_A_ROUND]
+        if pending := [shard for shard in rotated if shard not in done]:
             now = time.monotonic()
             # A body that outlasted its lock would otherwise be overtaken every time.
             lock_ms = min(max(lock_ms, round(2000 * (now - started))), _LONGEST_LOCK_MS)
             deadline = now + _PATIENCE_SECONDS if done else deadline
-            _wait_for_any(pending, deadline)
+            if not done:
+                _wait_for_any(pending, deadline)
     return dict(sorted(results.items()))
 
 

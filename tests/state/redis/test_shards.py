@@ -87,6 +87,13 @@ def test_a_locked_shard_holds_up_no_other(store):
     assert [len(shards) for shards in rounds] == [7, 1] and rounds[1] == [busy]
 
 
+def test_a_writer_leaves_most_of_many_shards_to_the_others(own_redis):
+    with open_store({"redis": own_redis(), "shards": 40}) as store:
+        prepare(store)
+        held = transact(store, lambda changes: [len(store.one("KEYS", "*:lock"))] * len(changes))
+    assert list(held) == list(range(40)) and max(held.values()) == 16
+
+
 def test_a_shard_that_was_overtaken_is_done_again(store):
     def body(changes):
         if len(changes) > 1:
