@@ -17,7 +17,7 @@ from mumd.reports.dashboard import STYLES, frame, scripts_with
 from mumd.reports.page import Html, data, self_contained
 from mumd.state.models.storage import EVENTS_KEPT
 
-_STORY_PAGES = 1000  # of the largest; the list has them all
+_DETAILED_STORIES = 100  # the largest, and those trending, have their authors and examples
 _PAIRS = 10  # for each topic
 _TIMELINE_POINTS = 250_000  # a finer timeline is left out
 _ROUNDING = msgspec.json.Decoder(float_hook=lambda text: round(float(text), 2))
@@ -33,7 +33,7 @@ def report(profiles: Profiles, users: int) -> str:
     audiences = {id: profiles.audience(id) for id in ids}
     listed = [[one.user for one in group.typical] for group in groups]
     listed += [[one.user for one in audience] for audience in audiences.values()]
-    paged = list({*(s.id for s in stories[:_STORY_PAGES]), *(t.id for t in trends if t.kind == "story")})
+    detailed = list({*(s.id for s in stories[:_DETAILED_STORIES]), *(t.id for t in trends if t.kind == "story")})
     answers = {
         "made": datetime.now(UTC),
         "status": status,
@@ -41,10 +41,10 @@ def report(profiles: Profiles, users: int) -> str:
         "topicPages": {id: profiles.topic(id) for id in ids},
         "themes": profiles.themes(),
         "stories": stories,
-        "storyPages": list(map(profiles.story, paged)),
+        "storyPages": list(map(profiles.story, detailed)),
         "trending": trends,
         "events": profiles.events(EVENTS_KEPT),
-        "timelines": _packed(_timelines(profiles, paged)),
+        "timelines": _packed(_timelines(profiles, [story.id for story in stories])),
         "associations": _strongest(profiles.associations()),
         "audiences": audiences,
         "groups": groups,

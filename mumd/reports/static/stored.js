@@ -4,7 +4,7 @@
 const answers = JSON.parse(document.getElementById("answers").textContent);
 const people = answers.users.sort((a, b) => b.posts - a.posts);
 const userPages = new Map([...people.map((one) => [nameOf(one), one.page]), ...people.map((one) => [one.user, one.page])]);
-const storyPages = byId(answers.storyPages);
+const storyPages = byId([...answers.stories, ...answers.storyPages]);
 
 // The larger answers are gzipped JSON in base64.
 function unpack(text) {

@@ -46,6 +46,7 @@ async function storyPage(id, given) {
     heading(`Story ${story.id}, ${story.active ? "running" : "ended"}`, story.label),
     story.id !== Number(id) && note(`Story ${id} has merged into this one.`),
     chips(story.words),
+    own.length > 0 && h("p", quiet("Topics of its posts: "), joined(own.map(topicLink), "; ")),
     figures({
       "All posts": count(story.posts),
       Authors: count(story.authors),
@@ -54,10 +55,10 @@ async function storyPage(id, given) {
       "Latest post": story.latest && day(story.latest),
     }),
     card("Over time", zoomControls(), chart),
-    columns(
+    story.top_authors ? columns(
       card("Leading authors", table(story.top_authors, authors, "None is known.")),
       card("First authors", table(story.first_authors, authors, "None is known.")),
-    ),
-    columns(card("Typical posts", posts(story.examples)), card("Topics of its posts", chips(own.map(topicLink)))),
+      card("Typical posts", posts(story.examples)),
+    ) : note("A report has the authors and the examples of its largest stories only."),
   ];
 }
