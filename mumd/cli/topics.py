@@ -107,6 +107,4 @@ def _print_topic(topic: TopicDetail) -> None:
         print_people(
             topic.top_authors, "", {"posts on it": [round(a.topic_posts) for a in topic.top_authors]}
         )
-    if topic.examples:
-        print_line()
-        print_examples(topic.examples)
+    print_examples(topic.examples)

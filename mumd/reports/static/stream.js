@@ -66,10 +66,10 @@ async function overview(given, status) {
   const overTime = async (topics, events) => {
     const timeline = await source.timeline({ kind: "topic", ...zoomOf(given) });
     if (!timeline.series.length) return noHistory(timeline);
-    const table = topicRows(timeline, byId(await topics));
-    return [shareChart(...table, await events), h("h3", "What led each period, in its own words"), leadersTable(...table)];
+    const table = topicRows(timeline, await topics);
+    return [shareChart(...table, atBirths(await events, await topics)), h("h3", "What led each period, in its own words"), leadersTable(...table)];
   };
-  const [topics, events] = [source.topics(), source.events(EVENT_KINDS)];
+  const [topics, events] = [source.topics().then(byId), source.events(EVENT_KINDS)];
   const [chart, trending] = await Promise.all([
     orRefusal(() => overTime(topics, events)), source.trending().then((trends) => trendingCard(trends, status.clock)), topics, events,
   ]);

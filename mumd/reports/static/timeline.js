@@ -40,13 +40,17 @@ function stepsOver(times, by) {
 
 const stepsOf = ({ series, by }) => stepsOver(series.flatMap(({ times }) => [times[0], times.at(-1)]), by);
 const oneOf = (by) => (/^\d/.test(by) ? by : `one ${by}`);
-const stepNote = (steps) => ` Each step is ${oneOf(steps.by)}, in UTC. Drag across a chart to zoom in.`;
+const stepNote = (steps) => ` Each step is ${oneOf(steps.by)}, in UTC.${steps.end ? " Drag across a chart to zoom in." : ""}`;
 
 function noHistory(timeline) {
   const { since, until } = route().given;
   if (since || until) return note("There is no post in this period.");
   return note(timeline.undated ? "These posts have no dates, so there is no history to draw." : "There is no history yet.");
 }
+
+// A topic is born with its first post, which is a little before mumd finds it and records the event.
+const atBirths = (events, topics) =>
+  events.map((event) => (event.kind === "birth" && topics.get(event.topic)?.born ? { ...event, time: secondsOf(topics.get(event.topic).born) } : event));
 
 function marksOf(events, steps) {
   return events.filter(({ kind, time }) => kind in MARKS && time >= steps.starts[0] && time < steps.end).map((event) => {
@@ -123,9 +127,15 @@ function leadersTable(steps, rows, totals) {
 // The steps, rows and totals that the two above take.
 function topicRows(timeline, topics) {
   const steps = stepsOf(timeline);
-  const rows = timeline.series.map(({ id, label, times, posts, labels }) => (
-    { id, label, subject: topics.get(id)?.subject ?? true, posts: steps.spread(times, posts), labels: steps.spread(times, labels, null) }
-  ));
+  const { since, until } = route().given;
+  const rows = timeline.series.map(({ id, label, times, posts, labels }) => ({
+    id,
+    // The lifetime label may not be true of a part of the stream, so there its busiest step names a row.
+    label: since || until ? labels[posts.indexOf(largest(posts))] : label,
+    subject: topics.get(id)?.subject ?? true,
+    posts: steps.spread(times, posts),
+    labels: steps.spread(times, labels, null),
+  }));
   return [steps, rows, steps.starts.map((_, x) => sum(rows.map((row) => row.posts[x])))];
 }
 

@@ -61,6 +61,7 @@ function interestsOverTime(history, profile) {
   if (!history.periods.length) return note("No post with a date is kept for this period.");
   const starts = history.periods.map((period) => secondsOf(period.start));
   const [steps, shares] = [stepsOver(starts, history.by), history.periods.map((period) => byId(period.topics))];
+  if (source.made) steps.end = null; // a report cannot zoom in on a user
   const rows = profile.topics.map((topic) => ({
     ...topic,
     posts: steps.spread(starts, history.periods.map((period, x) => (period.posts * (shares[x].get(topic.id)?.share ?? 0)) / 100)),
