@@ -47,9 +47,13 @@ def events(lookup: Lookup, count: int, kinds: Collection[str]) -> list[Event]:
         label = catalogue.names.get(topic) or mention[3] or catalogue.labels.get(topic)
         return f"{mention[1]} ({label})" if label else mention[0]
 
-    return [
-        event
-        if event.topic is None
-        else msgspec.structs.replace(event, detail=_MENTION.sub(named, event.detail))
-        for event in read_events(lookup.store, count, kinds)
-    ]
+    def updated(event: Event) -> Event:
+        if event.topic not in catalogue.registry:
+            return event
+        # A topic is found some time after its first post, which is when it counts as born.
+        born = catalogue.registry[event.topic].born if event.kind == "birth" else None
+        return msgspec.structs.replace(
+            event, detail=_MENTION.sub(named, event.detail), time=born or event.time
+        )
+
+    return list(map(updated, read_events(lookup.store, count, kinds)))

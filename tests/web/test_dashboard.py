@@ -144,6 +144,9 @@ def test_a_newborn_topic_has_no_posts_before_it_was_born(page, url, profiles):
     newborn = max(profiles.topics(), key=lambda topic: topic.born)
     main = visit(page, url, f"#/topics/{newborn.id}?by=day")
     assert figure(page, "Born").inner_text() <= main.locator(".axis span").first.inner_text()
+    expect(main.locator("tr", has_text="was born").locator("td").first).to_have_text(
+        figure(page, "Born").inner_text()
+    )
     assert newborn.born > min(topic.born for topic in profiles.topics())
 
 

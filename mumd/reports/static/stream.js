@@ -3,7 +3,7 @@
 
 const EVENT_TONES = { birth: "good", waking: "good", drift: "bad", swap_refused: "warn", retraining_failed: "warn" };
 // All but "trending", which is far more common and has its own card.
-const EVENT_KINDS = ["birth", "split", "merge", "dormancy", "waking", "drift", "swap", "swap_refused", "retraining_failed", "restore"];
+const EVENT_KINDS = ["birth", "merge", "dormancy", "waking", "drift", "swap", "swap_refused", "retraining_failed", "restore"];
 const LATELY = 10; // a trend's sparkline goes back this many times its window
 const RATES_KEPT = 60;
 const rates = [];
@@ -59,7 +59,7 @@ function eventTable(events, ifEmpty) {
     "?Kind": (event) => tag(event.kind.replaceAll("_", " "), EVENT_TONES[event.kind]),
     What: (event) => (event.topic == null ? event.detail : link("topics", event.topic, event.detail)),
   };
-  return pagedTable("events", Object.assign(events.toReversed(), { goesOn: events.goesOn }), cells, ifEmpty);
+  return pagedTable("events", Object.assign(events.toReversed().sort((a, b) => b.time - a.time || 0), { goesOn: events.goesOn }), cells, ifEmpty);
 }
 
 async function overview(given, status) {
@@ -67,7 +67,7 @@ async function overview(given, status) {
     const timeline = await source.timeline({ kind: "topic", ...zoomOf(given) });
     if (!timeline.series.length) return noHistory(timeline);
     const table = topicRows(timeline, await topics);
-    return [shareChart(...table, atBirths(await events, await topics)), h("h3", "What led each period, in its own words"), leadersTable(...table)];
+    return [shareChart(...table, await events), h("h3", "What led each period, in its own words"), leadersTable(...table)];
   };
   const [topics, events] = [source.topics().then(byId), source.events(EVENT_KINDS)];
   const [chart, trending] = await Promise.all([

@@ -48,10 +48,6 @@ function noHistory(timeline) {
   return note(timeline.undated ? "These posts have no dates, so there is no history to draw." : "There is no history yet.");
 }
 
-// A topic is born with its first post, which is a little before mumd finds it and records the event.
-const atBirths = (events, topics) =>
-  events.map((event) => (event.kind === "birth" && topics.get(event.topic)?.born ? { ...event, time: secondsOf(topics.get(event.topic).born) } : event));
-
 function marksOf(events, steps) {
   return events.filter(({ kind, time }) => kind in MARKS && time >= steps.starts[0] && time < steps.end).map((event) => {
     const place = steps.starts.findLastIndex((start) => start <= event.time) + 0.5;

@@ -72,7 +72,7 @@ async function topicPage(id, given, status) {
   const [topic, events, chart, stories, audience, pairs] = await Promise.all([
     source.topic(known.id),
     own,
-    orRefusal(async () => postsOverTime(await source.timeline({ kind: "topic", id: [known.id], ...zoomOf(given) }), atBirths(await own, topics))),
+    orRefusal(async () => postsOverTime(await source.timeline({ kind: "topic", id: [known.id], ...zoomOf(given) }), await own)),
     source.stories({ topic: known.id, limit: CARD_ROWS }),
     orRefusal(async () => audienceTable(await source.audience(known.id, given.active_days))),
     source.associations(known.id),
