@@ -33,7 +33,9 @@ def report(profiles: Profiles, users: int) -> str:
     audiences = {id: profiles.audience(id) for id in ids}
     listed = [[one.user for one in group.typical] for group in groups]
     listed += [[one.user for one in audience] for audience in audiences.values()]
-    detailed = list({*(s.id for s in stories[:_DETAILED_STORIES]), *(t.id for t in trends if t.kind == "story")})
+    detailed = list(
+        {*(s.id for s in stories[:_DETAILED_STORIES]), *(t.id for t in trends if t.kind == "story")}
+    )
     answers = {
         "made": datetime.now(UTC),
         "status": status,

@@ -141,7 +141,7 @@ def test_counts_that_differ_have_different_headings(page, url, profiles):
 
 
 def test_a_newborn_topic_has_no_posts_before_it_was_born(page, url, profiles):
-    newborn = max(profiles.topics(), key=lambda topic: topic.born)
+    newborn = max((topic for topic in profiles.topics() if topic.posts), key=lambda topic: topic.born)
     main = visit(page, url, f"#/topics/{newborn.id}?by=day")
     assert figure(page, "Born").inner_text() <= main.locator(".axis span").first.inner_text()
     expect(main.locator("tr", has_text="was born").locator("td").first).to_have_text(
