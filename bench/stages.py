@@ -34,7 +34,7 @@ STAGES = {
     "labels": (Labeller, "learn"),
     "publish": (Model, "publish"),
     "commit": (CheckpointWriter, "commit"),
-    "story counts": (ActivityWriter, "add"),
+    "story counts": (ActivityWriter, "add_all"),
     "groups": (maintenance, "regroup"),
 }
 spent = Counter()

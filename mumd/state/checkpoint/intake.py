@@ -31,7 +31,7 @@ from mumd.state.profiles.notices import Notices, uncount
 from mumd.state.profiles.pages import Records, set_topics, taken, weights_of
 from mumd.state.profiles.routing import Routing, places_of, rows_of
 from mumd.state.profiles.tombstones import anyone_is_erased
-from mumd.state.profiles.update import Authors
+from mumd.state.profiles.update import ProfileUpdate
 from mumd.state.redis.transaction import Transaction
 from mumd.state.stories.commit import drop_examples
 
@@ -67,7 +67,9 @@ class Intake:
             self._tally(places, screened["reason"].to_numpy(), ~self._already_taken(places, screened))
         users, firsts, owners = authors_of(posts) if posts is not None else ([], rows_of(()), rows_of(()))
         if users := notices.with_their_users(users):
-            authors = Authors(Routing.writing(changes, users), float(changes[0].meta.fields["half_life"]))
+            authors = ProfileUpdate(
+                Routing.writing(changes, users), float(changes[0].meta.fields["half_life"])
+            )
             barred = notices.apply(authors, posts, firsts, owners)
             if posts is not None:
                 self._take_posts(authors, notices, posts, owners, barred[owners], keeps_sample)
@@ -76,7 +78,7 @@ class Intake:
 
     def _take_posts(
         self,
-        authors: Authors,
+        authors: ProfileUpdate,
         notices: Notices,
         posts: pl.DataFrame,
         owners: Ints,
@@ -188,7 +190,7 @@ def _may_hold(change: Transaction, posts: pl.DataFrame, rows: Ints) -> Mask:
     return np.ones(len(rows), np.bool_)
 
 
-def _use_handles(authors: Authors, posts: pl.DataFrame, owners: Ints, counted: Mask) -> None:
+def _use_handles(authors: ProfileUpdate, posts: pl.DataFrame, owners: Ints, counted: Mask) -> None:
     """The last use of each handle by each user is enough."""
     if len(rows := np.flatnonzero(counted & present(posts["handle"]))):
         times = np.nan_to_num(posts["time"].to_numpy()).astype(np.int64)

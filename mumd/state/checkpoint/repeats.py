@@ -15,7 +15,7 @@ from mumd.state.profiles import identity
 from mumd.state.profiles.identity import present
 from mumd.state.profiles.pages import DATED, taken
 from mumd.state.profiles.routing import Routing
-from mumd.state.profiles.update import Authors
+from mumd.state.profiles.update import ProfileUpdate
 from mumd.state.redis.client import Store
 from mumd.state.redis.meta import Meta
 
@@ -56,7 +56,7 @@ class Verdicts:
     """What some users' records say of their posts. `owners` gives each post's user."""
 
     def __init__(
-        self, authors: Authors, owners: Ints, posts: pl.DataFrame, kept: Mask, window: OldWindow | None
+        self, authors: ProfileUpdate, owners: Ints, posts: pl.DataFrame, kept: Mask, window: OldWindow | None
     ) -> None:
         pages, self.records = authors.pages, identity.records_of(posts)
         numbers, native = posts["number"].to_numpy(), posts["native"].to_numpy()
@@ -129,5 +129,5 @@ class Screen:
 
     def _stored(self, posts: pl.DataFrame) -> Ints:
         users, _, owners = authors_of(posts)
-        authors = Authors(Routing.reading(self._store, users), half_life=np.inf)
+        authors = ProfileUpdate(Routing.reading(self._store, users), half_life=np.inf)
         return Verdicts(authors, owners, posts, np.zeros(len(posts), np.bool_), self._window).reasons

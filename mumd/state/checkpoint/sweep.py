@@ -23,7 +23,7 @@ from mumd.state.profiles.notices import NAMES_MARK, NUMBER_MARK, POST_MARK, RESC
 from mumd.state.profiles.pages import DELETED_MARK, Records, taken
 from mumd.state.profiles.routing import Routing, write_in_steps
 from mumd.state.profiles.tombstones import are_barred, erased_among
-from mumd.state.profiles.update import Authors
+from mumd.state.profiles.update import ProfileUpdate
 from mumd.state.redis.client import STEP, Shard, Store
 from mumd.state.redis.meta import Meta
 from mumd.state.redis.transaction import Transaction, transact
@@ -86,11 +86,11 @@ def _finish(marks: list[bytes], erased: list[bytes] | None, changes: list[Transa
     write_in_steps(change, "SREM", UNSWEPT, marks)
 
 
-def change_users(store: Store, users: list[bytes], action: Callable[[Authors, Meta], None]) -> None:
+def change_users(store: Store, users: list[bytes], action: Callable[[ProfileUpdate, Meta], None]) -> None:
     """Change some users outside a commit. It goes through on a full Redis, so it must not add much."""
 
     def body(some: list[bytes], changes: list[Transaction]) -> None:
-        authors = Authors(Routing.writing(changes, some), float(changes[0].meta.fields["half_life"]))
+        authors = ProfileUpdate(Routing.writing(changes, some), float(changes[0].meta.fields["half_life"]))
         action(authors, changes[0].meta)
         authors.write()
         notices.uncount(authors)
@@ -109,7 +109,7 @@ def scan_records(shard: Shard) -> Iterator[tuple[list[bytes], Ints, Records]]:
 
 
 def delete_posts(store: Store, users: list[bytes], rows: Ints, records: Records) -> None:
-    def delete(authors: Authors, _: Meta) -> None:
+    def delete(authors: ProfileUpdate, _: Meta) -> None:
         places = {user: row for row, user in enumerate(authors.routing.users)}
         own = np.array([places.get(users[row], -1) for row in rows.tolist()])
         notices.delete(authors, own[own >= 0], records["number"][own >= 0], records["time"][own >= 0])
@@ -125,7 +125,7 @@ def _erased_but_present(shard: Shard) -> Iterator[bytes]:
             yield from routing.ids(np.flatnonzero(are_barred(routing, salts, routing.everyone)))
 
 
-def _erase_if_barred(authors: Authors, meta: Meta) -> None:
+def _erase_if_barred(authors: ProfileUpdate, meta: Meta) -> None:
     authors.erase(np.flatnonzero(are_barred(authors.routing, meta.salts, authors.routing.everyone)))
 
 

@@ -20,7 +20,7 @@ from mumd.state.profiles.notices import USER_MARK
 from mumd.state.profiles.pages import Pages
 from mumd.state.profiles.routing import Routing, write_in_steps
 from mumd.state.profiles.tombstones import tombstones_of
-from mumd.state.profiles.update import Authors
+from mumd.state.profiles.update import ProfileUpdate
 from mumd.state.redis.client import Store
 from mumd.state.redis.meta import Meta
 from mumd.state.redis.replication import await_replicas
@@ -139,7 +139,7 @@ def _sinks(store: Store) -> list[str]:
 def expire_idle(store: Store, before: float) -> Iterator[None]:
     """Remove the users whose latest post is before this time. It yields after each step."""
 
-    def expire(authors: Authors, _: Meta) -> None:
+    def expire(authors: ProfileUpdate, _: Meta) -> None:
         idle = np.flatnonzero(authors.sums.latest < before)
         authors.erase(idle, expired=True)
         for change, rows in authors.routing.split(idle):
@@ -155,7 +155,7 @@ def expire_idle(store: Store, before: float) -> Iterator[None]:
 def drop_history(store: Store, before: float, slack: float) -> Iterator[None]:
     """Drop the records from before this time, of users who have one that is older by `slack` seconds."""
 
-    def drop(authors: Authors, meta: Meta) -> None:
+    def drop(authors: ProfileUpdate, meta: Meta) -> None:
         authors.drop_history(authors.routing.everyone, before)
         for change, _ in authors.routing.split(authors.routing.everyone):
             change.set("history_from", max(before, meta.number("history_from") or 0))

@@ -109,7 +109,7 @@ def read_records(store: Store, users: list[bytes]) -> tuple[Ints, Records]:
 
 
 @dataclass(frozen=True)
-class Totals:
+class StateTotals:
     """The counts of all the shards. Always, read = scored + waiting + skipped."""
 
     uuid: str
@@ -125,7 +125,7 @@ class Totals:
     history_from: float | None  # posts before this time may be in the sums but not in the history
 
 
-def totals(store: Store) -> Totals:
+def totals(store: Store) -> StateTotals:
     replies = store.ask_all(
         lambda keys: [
             ("MULTI",),
@@ -152,7 +152,7 @@ def totals(store: Store) -> Totals:
         for name in ("updated", "history_from")
     )
     uuid = metas[0].text("uuid")
-    return Totals(
+    return StateTotals(
         uuid,
         sequence,
         sum(users),

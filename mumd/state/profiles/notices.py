@@ -16,8 +16,8 @@ from mumd.state.profiles.identity import combined, numbers_of, present
 from mumd.state.profiles.keys import CLOSED, DELETED, TOMBSTONES, UNSWEPT
 from mumd.state.profiles.pages import taken, times_of, weights_of
 from mumd.state.profiles.routing import Routing, places_of, rows_of, write_in_steps
-from mumd.state.profiles.tombstones import Status, are_barred, decode_status, hashed
-from mumd.state.profiles.update import ANY_STATUS, Authors
+from mumd.state.profiles.tombstones import AccountStatus, are_barred, decode_status, hashed
+from mumd.state.profiles.update import ANY_STATUS, ProfileUpdate
 from mumd.state.redis.transaction import Transaction
 from mumd.state.stories.commit import subtract
 
@@ -45,7 +45,10 @@ class Closures:
                 self.erased.add(user)
             elif before and before.holds:
                 self.reopened[user] = notice
-            statuses[field], self.closed[user] = Status(not notice.lifted, notice.time), not notice.lifted
+            statuses[field], self.closed[user] = (
+                AccountStatus(not notice.lifted, notice.time),
+                not notice.lifted,
+            )
             change.write("HSET", change.keys[CLOSED], field, msgspec.json.encode(statuses[field]))
         write_in_steps(change, "SADD", UNSWEPT, [USER_MARK + user for user in self.erased])
 
@@ -89,7 +92,7 @@ class Notices:
         self._rows = {user: rows.setdefault(user.encode(), len(rows)) for user in compress(named, here)}
         return list(rows)
 
-    def apply(self, authors: Authors, posts: pl.DataFrame | None, firsts: Ints, owners: Ints) -> Mask:
+    def apply(self, authors: ProfileUpdate, posts: pl.DataFrame | None, firsts: Ints, owners: Ints) -> Mask:
         """Returns who is barred. `firsts` is each author's first post, and `owners` each post's author."""
         barred, deleted_by, ids = self._bar(authors, posts, firsts), [], []
         for row, notice in self._effective(authors.routing, barred):
@@ -100,7 +103,7 @@ class Notices:
                 authors.use_handles([(row, notice.handle.encode(), int(notice.time or 0))])
                 authors.pages.changed[row] = True
             elif notice.status != DELETED_STATUS:
-                authors.set_status(row, notice.status, Status(not notice.lifted, notice.time))
+                authors.set_status(row, notice.status, AccountStatus(not notice.lifted, notice.time))
         deletions = [(rows_of(deleted_by), numbers_of(ids))] if ids else []
         if posts is not None and len(edited := np.flatnonzero(present(posts["edits"]) & ~barred[owners])):
             deletions.append(self._file_edits(authors, owners[edited], posts[edited]))
@@ -111,7 +114,7 @@ class Notices:
             delete(authors, rows, numbers, np.full(len(rows), int(time.time() if np.isnan(now) else now)))
         return barred
 
-    def _bar(self, authors: Authors, posts: pl.DataFrame | None, firsts: Ints) -> Mask:
+    def _bar(self, authors: ProfileUpdate, posts: pl.DataFrame | None, firsts: Ints) -> Mask:
         """Erase the accounts that were just deleted. Only a user without a profile can be barred."""
         routing, closed, erased = authors.routing, {}, []
         for row in self._rows.values():
@@ -139,7 +142,7 @@ class Notices:
                 if not self._is_old(place, notice) and (not reopening or notice.user in reopened):
                     yield row, notice
 
-    def _file_edits(self, authors: Authors, owners: Ints, posts: pl.DataFrame) -> tuple[Ints, Keys]:
+    def _file_edits(self, authors: ProfileUpdate, owners: Ints, posts: pl.DataFrame) -> tuple[Ints, Keys]:
         """Returns the authors and numbers of those posts that were deleted by the id of a later version."""
         edits = posts.select(
             "number", "stamp", pl.col("edits").str.split(" "), owner=pl.Series(owners)
@@ -172,7 +175,7 @@ class Notices:
         return found
 
 
-def delete(authors: Authors, rows: Ints, numbers: Keys, now: Ints) -> None:
+def delete(authors: ProfileUpdate, rows: Ints, numbers: Keys, now: Ints) -> None:
     """A post that was counted as scored is now counted as skipped. The sweep clears any held text."""
     routing = authors.routing
     rows, numbers, counted = authors.delete(rows, numbers, now)
@@ -188,7 +191,7 @@ def _authors(routing: Routing, rows: Ints) -> Keys:
     return keys_of(pl.Series(routing.ids(rows), dtype=pl.Binary).cast(pl.String))
 
 
-def uncount(authors: Authors) -> None:
+def uncount(authors: ProfileUpdate) -> None:
     """Take deleted and erased posts out of the timeline and the examples."""
     for rows, records in authors.uncounted:
         for change, indices in authors.routing.split(rows):

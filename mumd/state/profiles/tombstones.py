@@ -15,7 +15,7 @@ from mumd.state.redis.transaction import Transaction, read_each
 _AS_ID, _AS_HANDLE = b"\0id:", b"\0handle:"
 
 
-class Status(msgspec.Struct, array_like=True):
+class AccountStatus(msgspec.Struct, array_like=True):
     """The latest notice of one kind about an account."""
 
     holds: bool
@@ -25,7 +25,7 @@ class Status(msgspec.Struct, array_like=True):
         return self.time is not None and time is not None and self.time > time
 
 
-decode_status = msgspec.json.Decoder(Status).decode
+decode_status = msgspec.json.Decoder(AccountStatus).decode
 
 
 def hashed(words: Iterable[bytes], salt: bytes = b"") -> list[bytes]:

@@ -26,23 +26,23 @@ from mumd.state.profiles.pages import (
     weights_of,
 )
 from mumd.state.profiles.routing import Routing, rows_of, write_in_steps
-from mumd.state.profiles.tombstones import Status, hashed
+from mumd.state.profiles.tombstones import AccountStatus, hashed
 
 REGULAR_POSTS = 5  # with fewer, a profile says too little to shape the groups
 REGULARS = 20_000
 ANY_STATUS = "any"
 
-_decode_statuses = msgspec.json.Decoder(dict[str, Status]).decode
+_decode_statuses = msgspec.json.Decoder(dict[str, AccountStatus]).decode
 
 
-class Authors:
+class ProfileUpdate:
     """The users of one commit, by row. Their sums are a cache of their records, and change with them."""
 
     def __init__(self, routing: Routing, half_life: float) -> None:
         self.routing, self._half_life = routing, half_life
         profiles, heads = routing.read([PROFILES, HEADS], routing.everyone)
         self._was_hidden = np.zeros(len(profiles), np.bool_)
-        self._statuses: dict[int, dict[str, Status]] = defaultdict(dict)
+        self._statuses: dict[int, dict[str, AccountStatus]] = defaultdict(dict)
         if routing.has(ACCOUNTS):
             for row, (hidden, statuses) in enumerate(
                 zip(*routing.read([HIDDEN, ACCOUNTS], routing.everyone), strict=True)
@@ -154,7 +154,7 @@ class Authors:
         unneeded[owners[~old]] = False
         pages.clear(rows[unneeded[rows]])
 
-    def set_status(self, row: int, name: str, status: Status) -> None:
+    def set_status(self, row: int, name: str, status: AccountStatus) -> None:
         """Lifting ANY_STATUS lifts them all. A notice that is older than a stored one changes nothing."""
         statuses = self._statuses[row]
         if not any(statuses[kind].is_after(status.time) for kind in (name, ANY_STATUS) if kind in statuses):

@@ -10,8 +10,8 @@ from mumd.state.profiles.keys import ACCOUNTS, CLOSED, DELETED, UNSWEPT
 from mumd.state.profiles.notices import NUMBER_MARK, RESCAN_MARK
 from mumd.state.profiles.pages import DELETED_MARK, taken
 from mumd.state.profiles.routing import write_in_steps
-from mumd.state.profiles.tombstones import Status
-from mumd.state.profiles.update import Authors
+from mumd.state.profiles.tombstones import AccountStatus
+from mumd.state.profiles.update import ProfileUpdate
 from mumd.state.redis.client import Store, as_dict
 from mumd.state.redis.meta import Meta
 from mumd.state.redis.transaction import Transaction, transact
@@ -44,7 +44,7 @@ def reapply(staged: Store, live: Store) -> None:
     sweep(staged)
 
 
-def _set_statuses(stored: dict[bytes, bytes], authors: Authors, _: Meta) -> None:
+def _set_statuses(stored: dict[bytes, bytes], authors: ProfileUpdate, _: Meta) -> None:
     for row, user in enumerate(authors.routing.users):
-        for name, status in msgspec.json.decode(stored[user], type=dict[str, Status]).items():
+        for name, status in msgspec.json.decode(stored[user], type=dict[str, AccountStatus]).items():
             authors.set_status(row, name, status)
