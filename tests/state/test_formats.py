@@ -1,11 +1,12 @@
-"""What the first release stored must open whole in every later one. Never make these files again.
+"""What a release stored must open whole in every later one. Never make these files again.
 
-They hold `posts.jsonl.zst`, a generated stream, after `mumd replay --warm-up 1000`, with topic 0 renamed and
-wonk_2 forgotten. `answers.json` has what that release said of them.
+`make_fixture.py` says what a folder holds, and makes that of a new format. Format 1 has one shard and
+none of its extra events. `answers.json` has what the release said of the state.
 """
 
 import json
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import msgspec
@@ -13,24 +14,35 @@ import polars as pl
 import pytest
 
 import mumd
-from tests.helpers import counts_in, flags, post_counts
-from tests.helpers import mumd as run_mumd
+from mumd.state.redis.keys import FORMAT
+from tests.helpers import counts_in, open_store, post_counts, restore
+from tests.state.snapshots.test_snapshots import bring_back
 
 FORMAT_1 = Path(__file__).parent / "format-1"
-ANSWERS = json.loads((FORMAT_1 / "answers.json").read_text())
-# That release took a group's share from a sample, which still had the forgotten user.
-ANSWERS["groups"] = [
-    {name: value for name, value in group.items() if name != "share"}
-    for group in sorted(ANSWERS["groups"], key=lambda group: group["id"])
-]
-POSTS = pl.read_ndjson(FORMAT_1 / "posts.jsonl.zst")
+POSTS_FILE = FORMAT_1 / "posts.jsonl.zst"
+POSTS = pl.read_ndjson(POSTS_FILE)
+
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def stored(request):
+    return FORMAT_1.with_name(f"format-{request.param}")
 
 
 def answers_of(profiles):
     answers = {name: getattr(profiles, name)() for name in ("topics", "stories", "groups", "events")}
     answers |= {"profiles": sorted(profiles, key=lambda one: one.user), "posts": profiles.status().posts}
+    answers |= {"texts": profiles.classify(POSTS["text"][:20]), "timeline": profiles.timeline()}
+    answers["spring"] = profiles.get("wonk_1", since="2025-03-01", until="2025-06-01")
     answers["groups"].sort(key=lambda group: group.id)
-    return json.loads(msgspec.json.encode(answers | {"texts": profiles.classify(POSTS["text"][:20])}))
+    return json.loads(msgspec.json.encode(answers))
+
+
+def stored_answers(folder):
+    answers = json.loads((folder / "answers.json").read_text())
+    answers["groups"].sort(key=lambda group: group["id"])
+    for group in answers["groups"] if folder == FORMAT_1 else ():
+        del group["share"]  # that release took it from a sample, which still had the forgotten user
+    return answers
 
 
 def assert_holds(found, expected):
@@ -45,28 +57,41 @@ def assert_holds(found, expected):
         assert found == pytest.approx(expected, abs=1e-3)
 
 
-def assert_whole_and_going_on(place):
+def assert_whole_and_going_on(place, folder):
     with mumd.Profiles(**place) as profiles:
-        assert_holds(answers_of(profiles), ANSWERS)
-    assert mumd.replay(FORMAT_1 / "posts.jsonl.zst", **place).read_now == 0
+        assert_holds(answers_of(profiles), stored_answers(folder))
+    before = Counter(post_counts(place))
+    assert mumd.replay(POSTS_FILE, **place).read_now == 0
     more = POSTS.with_columns(id="new" + pl.col("id"))
-    outcome = mumd.replay(pl.concat([POSTS.reverse(), more]), retrain_every=1000, **place)
-    assert outcome.posts.skipped["repeat"] == len(POSTS) and outcome.epoch > 1
-    assert post_counts(place) == {user: 2 * n for user, n in counts_in(POSTS).items() if user != "wonk_2"}
+    skipped = mumd.replay(POSTS.reverse(), **place).posts.skipped
+    assert skipped["repeat"] + skipped.get("forgotten", 0) == len(POSTS) and post_counts(place) == before
+    assert mumd.replay(more, retrain_every=1000, **place).epoch > 1
+    assert post_counts(place) == before + Counter(counts_in(POSTS.filter(pl.col("user") != "wonk_2")))
 
 
-def test_the_embedded_state_opens():
-    shutil.copytree(FORMAT_1 / "state", "state")
-    assert_whole_and_going_on({"state": "state"})
+def test_the_embedded_state_opens(stored):
+    shutil.copytree(stored / "state", "state")
+    assert_whole_and_going_on({"state": "state"}, stored)
 
 
-def test_the_full_backup_opens(place):
-    run_mumd("snapshot", "restore", FORMAT_1 / "full.mumd", *flags(place))
-    assert_whole_and_going_on(place)
+def test_the_full_backup_opens_on_a_cluster(stored, cluster_place):
+    bring_back(cluster_place, stored / "full.mumd")
+    assert_whole_and_going_on(cluster_place, stored)
 
 
-def test_the_model_snapshot_opens():
-    run_mumd("snapshot", "restore", FORMAT_1 / "model.mumd")
+def test_the_model_snapshot_opens(stored):
+    restore({}, stored / "model.mumd")
     with mumd.Profiles() as profiles:
-        assert_holds(answers_of(profiles)["texts"], ANSWERS["texts"])
+        texts = json.loads(msgspec.json.encode(profiles.classify(POSTS["text"][:20])))
+    assert_holds(texts, stored_answers(stored)["texts"])
     assert mumd.replay(POSTS, frozen=True).epoch == 1 and post_counts({}) == counts_in(POSTS)
+
+
+def test_a_reader_does_not_upgrade_under_old_workers():
+    shutil.copytree(FORMAT_1 / "state", "state")
+    with open_store({"state": "state"}) as store:
+        report = {"id": "old", "learner": True, "posts_per_s": 0, "lag": 0, "time": 1e10}
+        store.directory.one("HSET", "mumd:workers", "old", json.dumps(report))
+        with pytest.raises(mumd.MumdError, match="older mumd are running"):
+            post_counts({"state": "state"})
+        assert store.directory.one("HGET", "mumd:meta", "format") == b"1"
