@@ -306,11 +306,15 @@ def audit(deployment, feed, forgotten):
     np.testing.assert_allclose(difference, 0, atol=1e-6)
     assert set(sums.topics.tolist()) <= {topic.id for topic in read_model(store).register}
     totals = lookup.totals(store)
-    assert totals.read == offered == totals.scored + totals.skipped.total()
+    assert totals.read == totals.scored + totals.skipped.total()
+    # A batch's unreadable records have no position of their own, so lost writes can count them again.
+    unreadable = sum(not sent.user for partition in feed.partitions for sent in partition if sent)
+    recounted = totals.skipped["invalid_json"] - unreadable
+    assert totals.read - recounted == offered and (recounted >= 0 if store.shards[1:] else not recounted)
     assert forgotten or totals.scored == len(posts)
     assert not [worker.log for worker in deployment.retired if worker.said("Traceback")]
     for snapshot in deployment.snapshots.glob(f"*{SUFFIX}"):
         with open_archive(snapshot) as archive:
             archive.verify()
     counts = {"messages": offered, "posts": len(kept), "users": len(users), "forgotten": len(forgotten)}
-    return counts | {"epoch": Meta.read(store).count("epoch")}
+    return counts | {"rejects_recounted": recounted, "epoch": Meta.read(store).count("epoch")}
