@@ -33,10 +33,11 @@ def test_scoring_goes_on_while_the_embedding_is_retrained(posts, monkeypatch):
         job.source.send(posts[:3000])
         wait_until(began.is_set)
         job.source.send(posts[3000:])
-        wait_until(lambda: job.metrics.scored == len(posts))
-        assert status_of(PLACE).epoch == 1
+        wait_until(lambda: job.metrics.read == len(posts))
+        status = status_of(PLACE)  # only posts of unknown words wait for the retraining
+        assert status.epoch == 1 and len(posts) - status.posts.scored == status.posts.waiting < 600
         may_finish.set()
-        wait_until(lambda: status_of(PLACE).epoch == 2)
+        wait_until(lambda: status_of(PLACE).epoch >= 2 and job.metrics.scored == len(posts))
     assert post_counts(PLACE) == counts_in(posts)
 
 
@@ -49,7 +50,8 @@ def test_a_swap_is_delayed_only_on_a_long_and_dense_stream():
 
 def test_a_replay_that_ends_before_its_swap_still_gets_the_new_embedding(posts, monkeypatch):
     monkeypatch.setattr(Schedule, "swap_delay", lambda *_: 50_000)
-    assert mumd.replay(posts[:3000], warm_up=1500, batch_size=500, retrain_every=1000, **PLACE).epoch == 2
+    # Later posts have unknown words, which would bring on a retraining of their own.
+    assert mumd.replay(posts[:2500], warm_up=1000, batch_size=500, retrain_every=1000, **PLACE).epoch == 2
 
 
 def test_a_trainer_that_dies_leaves_the_old_model_in_place(posts, monkeypatch):
@@ -73,7 +75,8 @@ def test_a_slow_stream_gets_its_model_when_time_is_up(posts):
         wait_until(lambda: job.metrics.scored == 1200)
 
 
-def test_the_learner_learns_from_a_followers_posts_and_the_follower_takes_over(model_snapshot):
+def test_the_learner_learns_from_a_followers_posts_and_the_follower_takes_over(model_snapshot, monkeypatch):
+    monkeypatch.setattr(following, "_REFRESH_SECONDS", 0.1)
     restore(PLACE, model_snapshot)
     posts = synthetic.stream(4000, seed=5)
     news = posts[:2000].with_columns(text=pl.format("volcano lava eruption ash cameo {}", "id"))
@@ -86,8 +89,13 @@ def test_the_learner_learns_from_a_followers_posts_and_the_follower_takes_over(m
     learner = first.__enter__()
     with worker(PLACE, "second", frozen=True) as follower:
         assert (learner.metrics.learner, follower.metrics.learner) == (True, False)
-        follower.source.send(news)
-        wait_until(lambda: "volcano" in story_words())
+        # A follower assigns posts to a story only once the learner has published it.
+        parts = list(news.iter_slices(50))
+        while parts and "volcano" not in story_words():
+            follower.source.send(parts.pop(0))
+            time.sleep(0.3)
+        assert "volcano" in story_words()
+        follower.source.send(news[len(news) - 50 * len(parts) :])
         first.__exit__(None, None, None)
         wait_until(lambda: follower.metrics.learner)
         follower.source.send(posts[2000:])
