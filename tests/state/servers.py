@@ -6,7 +6,9 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import redis
+from redis.backoff import NoBackoff
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS
+from redis.retry import Retry
 
 from mumd.state.redis.embedded import server_binary
 from tests.helpers import wait_until
@@ -29,7 +31,8 @@ class Node:
         self._command = [binary or server_binary(), self.folder.resolve() / "server.conf", *arguments]
         common = [f"bind {HOST}", f"port {port}", "logfile server.log"]
         (self.folder / "server.conf").write_text("\n".join([*common, *lines, ""]))
-        self.client = redis.Redis(HOST, port, retry=None, protocol=2, socket_timeout=10)
+        retry = Retry(NoBackoff(), 2)  # Sentinel closes every connection of a server that it reconfigures
+        self.client = redis.Redis(HOST, port, retry=retry, protocol=2, socket_timeout=10)
         self.url = f"redis://{HOST}:{port}"
 
     def __call__(self, *command):

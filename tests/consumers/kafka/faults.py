@@ -270,6 +270,7 @@ def run_faults(broker, folder, count, seed, rate, linger=0.0, report=print, setu
             for number, kind in enumerate(schedule(only or kinds_of(setup), count, chance), 1):
                 began = time.monotonic()
                 getattr(faults, kind)()
+                deployment.redis.settle()  # a fault may have set off a failover
                 ended = time.monotonic()
                 deployment.wait_until_past([end + 1 for end in feed.ends()])
                 recovery = time.monotonic() - ended
