@@ -202,10 +202,11 @@ class Sentinels(Servers):
             Node(folder, first, self.SETTINGS, binary),
             Node(folder, second, [*self.SETTINGS, f"replicaof {HOST} {first}"], binary),
         ]
+        # Sentinel promotes no replica that was cut off for ten times down-after, and the fault run cuts long.
         lines = [
             f"sentinel monitor {self.NAME} {HOST} {first} {sentinels // 2 + 1}",
             f"sentinel known-replica {self.NAME} {HOST} {second}",
-            f"sentinel down-after-milliseconds {self.NAME} 1500",
+            f"sentinel down-after-milliseconds {self.NAME} {1500 * sentinels}",
             f"sentinel failover-timeout {self.NAME} 3000",
         ]
         self.sentinels = [Node(folder, port, lines, binary, ["--sentinel"]) for port in ports]
