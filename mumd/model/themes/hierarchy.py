@@ -10,6 +10,7 @@ import numpy as np
 
 from mumd.arrays import Floats
 from mumd.model.clustering.kmeans import unit
+from mumd.model.labels.wording import stem_of
 from mumd.model.parts import Part
 from mumd.model.themes.codebook import OTHER, Codebook, Embed, themes_by_codebook, word_weights
 from mumd.model.views import Topic
@@ -76,7 +77,11 @@ def _named(themes: list[list[Topic]]) -> dict[int, str]:
     taken, names = {OTHER}, dict[int, str]()
     for topics in themes:
         terms = chain.from_iterable(zip_longest(*(topic.label.split(", ") for topic in topics)))
-        chosen = [term for term in dict.fromkeys(terms) if term and term not in taken][:_TERMS_IN_NAME]
+        by_stem: dict[str, str] = {}
+        for term in terms:
+            if term and term not in taken:
+                by_stem.setdefault(stem_of(term), term)
+        chosen = list(by_stem.values())[:_TERMS_IN_NAME]
         taken.update(chosen)
         names |= dict.fromkeys((t.id for t in topics), " · ".join(chosen) or f"topic {topics[0].id}")
     return names
