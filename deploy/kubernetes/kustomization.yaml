@@ -8,7 +8,7 @@ resources:
 images:
   - name: mumd
     newName: registry.example.com/mumd
-    newTag: 0.1.0
+    newTag: 0.2.0
 configMapGenerator:
   - name: mumd-settings
     literals:
