@@ -130,10 +130,11 @@ def test_a_worker_restarts_its_embedded_server_and_carries_on(model_snapshot, po
     with worker(PLACE, frozen=True) as job:
         job.source.send(posts[:3000], size=50)
         wait_until(lambda: job.metrics.scored > 500)
-        os.kill(int(server_info(job.store)["process_id"]), signal.SIGKILL)
+        os.kill(killed := int(server_info(job.store)["process_id"]), signal.SIGKILL)
         job.source.send(posts[3000:])
-        wait_until(lambda: job.metrics.outages)
+        wait_until(lambda: job.metrics.scored > 3000)  # by itself: no other command has opened the state
         wait_until(lambda: status_of(PLACE).posts.read == len(posts))
+        assert int(server_info(job.store)["process_id"]) != killed
     assert post_counts(PLACE) == counts_in(posts)
 
 

@@ -120,7 +120,7 @@ def test_the_report_draws_every_chart_and_keeps_text_as_text(page, request, whic
     ("kind", "options", "cause"),
     [
         ("mum", ["--labels", "missing.csv"], "missing.csv"),
-        ("mum", ["--min-chars", 9999], "No tweet is left"),
+        ("mum", ["--min-chars", 9999], "left out (too_short 12,000)"),
         ("citizens", ["--min-words", 10**6], "--min-words"),
     ],
 )

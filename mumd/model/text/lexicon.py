@@ -74,12 +74,6 @@ class Lexicon:
             self.words += tokens.spell(first_arrivals(numbers, len(self.words)))
         return Posts(tokens.bounds, numbers, tokens.fingerprints, authors, times)
 
-    def read_words(self, lists: Sequence[Sequence[str]]) -> Posts:
-        """Each list of words as a post with no author and no date."""
-        nobody, undated = np.zeros(len(lists), np.uint64), np.full(len(lists), np.nan)
-        numbers = self.number([word for words in lists for word in words])
-        return Posts(bounds_of(np.array([len(words) for words in lists])), numbers, nobody, nobody, undated)
-
     def number(self, words: Sequence[str]) -> Ints:
         """The numbers of these words, which are added if they are new."""
         numbers = self._table.add(word_keys(words))

@@ -18,6 +18,7 @@ from mumd.model.views import Topic
 THEMES_PART = "themes"
 _FEWEST, _MOST = 12, 25  # themes: few enough to read at a glance
 _TERMS_IN_NAME = 3
+_LEAST_LIKENESS = 0.3  # the cosine of a topic's words with those of the rest of its theme
 _REFIT_SHARE = 0.2  # of topics that were not in the last clustering; until then, themes keep their topics
 
 
@@ -66,10 +67,14 @@ class ThemeHierarchy:
         else:
             centres = unit(np.array([points[clusters == cluster].sum(0) for cluster in known]))
             clusters[is_new] = known[(points[is_new] @ centres.T).argmax(1)]
+        # Ward's method puts every topic somewhere, so one that is unlike the rest of its theme stands alone.
+        rests = ((clusters[:, None] == clusters) & ~np.eye(len(topics), dtype=bool)) @ points
+        strays = np.flatnonzero((points * unit(rests)).sum(1) < _LEAST_LIKENESS)
+        clusters[strays] = -1 - strays
         members = defaultdict(list)
         for topic, cluster in zip(topics, clusters.tolist(), strict=True):
             members[cluster].append(topic)
-        return list(members.values())
+        return sorted(members.values(), key=lambda theme: -sum(topic.posts for topic in theme))[:_MOST]
 
 
 def _named(themes: list[list[Topic]]) -> dict[int, str]:

@@ -1,12 +1,13 @@
 """Puts a snapshot's model in place, without rewinding the registry that stored profiles refer to."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import msgspec
 
 from mumd.errors import MumdError
 from mumd.model.model import Model
 from mumd.model.parts import Part, Publication
+from mumd.model.themes.hierarchy import THEMES_PART
 from mumd.model.views import Event, Topic
 from mumd.settings.model import ModelSettings
 from mumd.state.functions.library import copy_catalogue
@@ -33,8 +34,8 @@ def restore_model(store: Store, archive: Archive) -> None:
         )
     next_story = max(archive.manifest.next_story, meta.count("next_story"))
     with transaction(store) as change:
-        present = map(decode_topic, change.read("HVALS", change.keys.topics))
-        publish(change, reconciled(parts, [*register, *present], next_story, change.meta.number("clock")))
+        present = list(map(decode_topic, change.read("HVALS", change.keys.topics)))
+        publish(change, reconciled(parts, register, present, next_story, change.meta.number("clock")))
         for topic, name in names.items():
             change.write("HSETNX", change.keys.names, topic, name)
         if not stored_topics:
@@ -48,12 +49,15 @@ def shares_topics(meta: Meta, manifest: Manifest, register: list[Topic]) -> bool
 
 
 def reconciled(
-    parts: Mapping[str, Part], entries: Iterable[Topic], next_story: int, now: float | None
+    parts: Mapping[str, Part], saved: list[Topic], present: list[Topic], next_story: int, now: float | None
 ) -> Publication:
-    """A later entry for a topic wins. Topics that the parts lack go dormant."""
-    register = sorted({topic.id: topic for topic in entries}.values(), key=lambda topic: topic.id)
+    """A present topic keeps its label and theme. Topics that the parts lack go dormant."""
+    register = sorted({topic.id: topic for topic in saved + present}.values(), key=lambda topic: topic.id)
     model = Model.load(dict(parts), register, ModelSettings(), now, next_story)
-    publication = model.publish(everything=True)
+    register, publication = model.topics.register(), model.publish(everything=True)
+    if present:
+        publication.register = register
+        del publication.parts[THEMES_PART]
     publication.parts |= model.topics.save_all()
     publication.parts = {name: part for name, part in publication.parts.items() if name not in STATE_PARTS}
     publication.events.append(Event("restore", "A snapshot was restored.", time=now))

@@ -128,7 +128,7 @@ class Faults:
         self._feed.lose(partition, reached, cut)
         accepting = self._it.add_worker("--accept-gap")
         self._it.wait_for(lambda: self._it.count("notices:kafka_offsets_lost") == lost + cut - reached)
-        self._it.stop(accepting)  # as the runbook says, or it would accept the next gap too
+        self._it.stop(accepting)
         for _ in workers:
             self._it.add_worker()
 
@@ -278,6 +278,8 @@ def run_faults(broker, folder, count, seed, rate, linger=0.0, report=print, setu
         deployment.wait_until_past(feed.ends())
         deployment.wait_for(lambda: not deployment.ask(lookup.totals).waiting)
         deployment.wait_for(lambda: not deployment.ask(undelivered))
+        # A worker that the last fault started may not yet be listening for signals.
+        deployment.wait_for(lambda: all(worker.said("reading partitions") for worker in deployment.workers))
         for worker in list(deployment.workers):
             deployment.stop(worker)
         totals = audit(deployment, feed, faults.forgotten)

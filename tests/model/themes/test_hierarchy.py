@@ -34,6 +34,10 @@ def test_related_topics_share_a_theme_named_by_the_largest_and_chatter_has_none(
     assert {themes[id] for id in (1, 21, 41, 61, 81)} == {"1-1a · 1-21a · 1-41a"}
 
 
+def test_unrelated_topics_are_not_put_together_to_keep_the_themes_few():
+    assert len(set(themes_of(ThemeHierarchy(), [topic(id, id) for id in range(17)]).values())) == 17
+
+
 def test_a_newborn_joins_the_nearest_theme_after_a_restart_and_moves_no_other():
     hierarchy, topics = ThemeHierarchy(), [topic(id, id % FIELDS) for id in range(84)]
     before = themes_of(hierarchy, topics)
