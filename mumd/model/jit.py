@@ -41,7 +41,7 @@ def _cache_folder(module: str) -> str | None:
     digest = hashlib.sha256(b"".join(_sources(module, set()))).hexdigest()[:16]
     beside = Path(sys.modules[module].__file__ or "").with_name("__pycache__")
     personal = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "mumd")
-    for parent in filter(None, (os.environ.get("NUMBA_CACHE_DIR"), beside, personal)):
+    for parent in (Path(os.environ.get("NUMBA_CACHE_DIR") or beside), personal):
         with suppress(OSError, RuntimeError):  # the latter for a user with no home
             (folder := Path(parent, f"kernels-{digest}").expanduser()).mkdir(parents=True, exist_ok=True)
             if os.access(folder, os.W_OK):

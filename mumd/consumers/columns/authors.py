@@ -60,8 +60,9 @@ class AuthorColumns:
         """The lasting id if there is one, else the handle, else the display name."""
         ids = [column for column in self._ids if self._is_author_id(column)]
         ranks: Mapping[Column, object] = self._ids if ids else self._doubts
-        best, *others = ids or self._handles or [None]
-        for other in filter(None, others):
+        candidates = ids or self._handles
+        best = next(iter(candidates), None)
+        for other in candidates[1:]:
             # Two columns that pair off one to one tell the same story.
             if best and ranks[other] == ranks[best] and len(set(distinct(best.values, other.values))) > 1:
                 raise Ambiguous("user", best.name, other.name)

@@ -109,7 +109,7 @@ class JsonReader:
             if depth > limits.NESTING:
                 raise BadRecord(*TOO_DEEP)
             found = self._recognise(record)
-            for item in [found] if type(found) is Row else found:
+            for item in [found] if isinstance(found, Row) else found:
                 if isinstance(item, bytes):
                     self._read_record(index, item, parsed, groups, depth + 1)
                 elif isinstance(item, Row):
@@ -155,7 +155,7 @@ class JsonReader:
         rows = self._finder.rows(value, self._context)
         if len(rows) == 1 and ("wrapper", "key") not in rows[0].values:
             return rows[0]
-        return rows or [Notice("empty_page")]
+        return rows if rows else [Notice("empty_page")]
 
     def _is_post(self, outline: dict[str, msgspec.Raw]) -> bool:
         """It has a text of its own, so the records inside it are only its context."""

@@ -133,7 +133,11 @@ def _dated(
     notices: list[tuple[int, Notice]], times: TimeReader
 ) -> list[tuple[int, Deletion | AccountChange | HandleChange]]:
     spellings = [notice.time for _, notice in notices]
-    read = times.read(pl.Series(spellings, dtype=pl.String))[0].to_list() if any(spellings) else spellings
+    read = (
+        times.read(pl.Series(spellings, dtype=pl.String))[0].to_list()
+        if any(spellings)
+        else [None] * len(notices)
+    )
     return [
         (
             index,

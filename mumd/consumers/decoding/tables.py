@@ -83,7 +83,8 @@ class TableReader:
 
     def _separators(self, masked: bytes, quotes: ByteOffsets) -> ByteOffsets:
         separators = positions_of(masked, self._header.separator.encode())
-        return separators[quotes.searchsorted(separators) % 2 == 0]
+        unquoted: ByteOffsets = separators[quotes.searchsorted(separators) % 2 == 0]
+        return unquoted
 
     def _why_unfinished(self, row: bytes, quotes: ByteOffsets) -> BadRecord | None:
         cells, names = 1 + len(self._separators(row, quotes)), self._header.names
@@ -104,7 +105,7 @@ class TableReader:
         separators, mended = self._separators(masked, quotes), bytearray(masked)
         for index in np.flatnonzero(
             separators.searchsorted(ends) - separators.searchsorted(starts) >= len(names)
-        ):
+        ).tolist():
             if STRAY in masked[starts[index] : ends[index]] and (match := row.fullmatch(block.record(index))):
                 inner = match[1].replace(b'"', STRAY)
                 mended[starts[index] : ends[index]] = (

@@ -5,6 +5,7 @@ topic. Knowing each word's language, the embedding can centre every language on 
 """
 
 import numpy as np
+from scipy import sparse
 
 from mumd.arrays import Floats, Ints
 from mumd.model.clustering.kmeans import KMeans, sums_by, unit
@@ -28,7 +29,7 @@ def find_languages(vectors: WordVectors, corpus: Corpus, seed: int) -> Ints:
     texts = corpus[np.arange(0, len(corpus), len(corpus) // _P.texts + 1)].spelled_as(vectors.words).matrix()
     points = unit(texts @ vectors.weighted())
     clusters = KMeans(points, seed).fit(_P.clusters, _P.steps).labels
-    counts = sums_by(clusters, texts, clusters.max() + 1).toarray()
+    counts = sparse.csr_array(sums_by(clusters, texts, clusters.max() + 1)).toarray()
     is_grammar = vectors.function_words & np.array([word.isalpha() for word in vectors.words])
     languages = _grouped(counts[:, is_grammar], counts.sum(1))
     by_language = sums_by(languages, counts, languages.max() + 1)

@@ -86,7 +86,7 @@ def _carry_over(staging: Store, store: Store, archive: Archive) -> None:
             change.set("epoch", max(restored.epoch, present.epoch))
             change.write_each("HSET", change.keys.names, names)
             entries, now = [*restored.register, *present.register], restored.meta.number("clock")
-            publish(change, reconciled(restored.parts, entries, before.count("next_story"), now))
+            publish(change, reconciled(restored.parts, entries, [], before.count("next_story"), now))
     identity, register = str(uuid.uuid4()), staging.one("HGETALL", staging.keys[TOPICS])
 
     def renew(changes: list[Transaction]) -> None:
