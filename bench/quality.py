@@ -20,6 +20,7 @@ from bench.tools import MUMD, measure, report, script
 PROFILES = ["profile_mrr", "npmi", "length_leak", "largest_topic", "unassigned", "topics"]
 TRUTH = ["false_interests", "label_f1", "no_subject"]
 GROUPS = ["politician_recall", "politician_precision", "group_ami", "groups"]
+COVERAGE = ["unassigned", "largest_topic", "topics"]
 STORIES = ["mean_best_f1", "labels_found", "labels", "clock_f1"]
 
 
@@ -39,7 +40,7 @@ TRIALS = {
     "argentina": Trial("argentina", PROFILES),
     "argentina-after-authors": Trial("argentina", PROFILES, after="authors"),
     "argentina-among-authors": Trial("argentina", PROFILES, among="authors"),
-    "japanese-after-authors": Trial("japanese", ["unassigned", "largest_topic", "topics"], after="authors"),
+    "japanese-after-authors": Trial("japanese", COVERAGE, after="authors"),
     "crises-overlapping": Trial("crises-overlapping", STORIES),
     "crises-in-chatter": Trial("crises-in-chatter", STORIES),
     "trec": Trial("trec", STORIES),
@@ -81,6 +82,14 @@ def scores(args, trial, seed):
             measure(*MUMD, "replay", data(trial.after), *options)
         posts = interleaved([corpus, data(trial.among)], mixed) if trial.among else corpus
         measure(*MUMD, "replay", posts, "--assignments", assignments, *options)
+        if trial.figures is COVERAGE:  # the scorer finds no words in a script without spaces
+            sizes, total = (
+                pl.read_csv(assignments, infer_schema=False)["topic"].value_counts()["count"],
+                len(pl.read_ndjson(corpus)),
+            )
+            return dict(
+                zip(COVERAGE, (1 - sizes.sum() / total, sizes.max() / total, len(sizes)), strict=True)
+            )
 
         def ask(*command):
             return subprocess.run([*MUMD, *command, "--state", state], check=True, capture_output=True).stdout
