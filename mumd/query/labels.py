@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -11,6 +12,9 @@ from mumd.model.labels.periods import PeriodCells, PeriodCounts
 from mumd.query.catalogue import Catalogue
 from mumd.state.models.labels import read_period_part, read_period_versions
 from mumd.state.redis.client import Store
+
+# A running learner publishes every two seconds, and choosing all labels again can take one.
+_KEPT_TIMES_COST, _LONGEST_KEPT = 20, 60.0  # the latter in seconds
 
 
 class PeriodLabels:
@@ -23,6 +27,7 @@ class PeriodLabels:
         self._store, self._lock = store, threading.Lock()
         self._parts: list[tuple[object, PeriodCells]] = []  # each with its version
         self._cached: tuple[Catalogue, PeriodCounts] | None = None
+        self._read_at = self._cost = 0.0  # when the cached counts were read, and the seconds spent on them
 
     def between(
         self,
@@ -49,12 +54,15 @@ class PeriodLabels:
             id: catalogue.labels[id] for id in (catalogue.topics.tolist() if topics is None else topics)
         }
         with self._lock:
+            started = time.thread_time()
             found = self._counts(catalogue).labels(periods, lifetime.keys() - catalogue.names.keys())
+            self._cost += time.thread_time() - started
         return [lifetime | labels for labels in found]
 
     def _counts(self, catalogue: Catalogue) -> PeriodCounts:
-        """The counts are published with the registry, so they stand for as long as the catalogue does."""
-        if self._cached and self._cached[0] is catalogue:
+        """The counts are published with the registry, and stand at least as long as the catalogue does."""
+        is_recent = time.monotonic() - self._read_at < min(_KEPT_TIMES_COST * self._cost, _LONGEST_KEPT)
+        if self._cached and (self._cached[0] is catalogue or is_recent):
             return self._cached[1]
         is_same = self._cached is not None and np.array_equal(
             _survivors(self._cached[0]), _survivors(catalogue)
@@ -69,6 +77,8 @@ class PeriodLabels:
         parts = [part for _, part in self._parts]
         counts = self._cached[1] if self._cached and is_same else PeriodCounts(parts, _survivors(catalogue))
         self._cached = catalogue, counts
+        if not is_same:
+            self._read_at, self._cost = time.monotonic(), 0.0
         return counts
 
 
