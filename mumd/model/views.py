@@ -3,6 +3,7 @@
 Times are seconds since 1970 by the posts' own clock, and None on a stream without dates.
 """
 
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -25,6 +26,13 @@ class Topic(Struct, frozen=True):
     seeds: list[str] = []  # the codebook's words, if they founded it
     theme: str = "other"
     posts: int = 0  # about how many its label describes
+
+
+def survivor_of(topic: int, registry: Mapping[int, Topic]) -> int:
+    """The topic that it counts towards, after any merges."""
+    while (successor := registry[topic].merged_into) is not None:
+        topic = successor
+    return topic
 
 
 class Group(Struct, frozen=True):

@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from mumd.arrays import Floats, Ints
-from mumd.model.views import Group, Topic
+from mumd.model.views import Group, Topic, survivor_of
 from mumd.query.errors import Unknown
 from mumd.query.replies import moment
 from mumd.state.models.views import read_registry
@@ -95,9 +95,7 @@ class Catalogue:
         return cls(stored.topics, stored.names, stored.groups, *times)
 
     def survivor(self, topic: int) -> int:
-        while (successor := self.registry[topic].merged_into) is not None:
-            topic = successor
-        return topic
+        return survivor_of(topic, self.registry)
 
     def column_of(self, topic: int) -> int:
         if topic not in self.registry:

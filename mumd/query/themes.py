@@ -21,7 +21,7 @@ class ThemeSummary(Struct, frozen=True):
 
 def theme_columns(catalogue: Catalogue) -> tuple[list[str], Floats]:
     """The themes' names with "other" last, and topics × themes: `shares @` it gives shares of themes."""
-    themes = [catalogue.registry[topic].theme for topic in catalogue.topics.tolist()]
+    themes = catalogue.themes.tolist()
     names = sorted(set(themes), key=lambda name: (name == OTHER, name))
     return names, np.eye(len(names))[list(map(names.index, themes))]
 

@@ -13,7 +13,7 @@ from mumd.model.clustering.kmeans import unit
 from mumd.model.labels.wording import stem_of
 from mumd.model.parts import Part
 from mumd.model.themes.codebook import OTHER, Codebook, Embed, themes_by_codebook, word_weights
-from mumd.model.views import Topic
+from mumd.model.views import Topic, survivor_of
 
 THEMES_PART = "themes"
 _FEWEST, _MOST = 12, 25  # themes: few enough to read at a glance
@@ -38,19 +38,17 @@ class ThemeHierarchy:
     def describe(self, registry: Sequence[Topic], embed: Embed) -> list[Topic]:
         """The labelled topics, with their themes. A merged topic has its survivor's."""
         by_id = {topic.id: topic for topic in registry}
-
-        def survivor(topic: int) -> int:
-            return topic if (successor := by_id[topic].merged_into) is None else survivor(successor)
-
         topics = sorted((t for t in registry if t.merged_into is None), key=lambda topic: -topic.posts)
         embed = _embedded_at_once([word for topic in topics for word in topic.words], embed)
         if self.codebook:
             themes = themes_by_codebook(self.codebook, topics, embed)
             listed = {t: name for name, entry in self.codebook.items() for t in entry.topics if t in by_id}
-            themes |= {survivor(topic): name for topic, name in listed.items()} | listed
+            themes |= {survivor_of(topic, by_id): name for topic, name in listed.items()} | listed
         else:
             themes = _named(self._clustered([t for t in topics if t.subject and t.words], embed))
-        return [msgspec.structs.replace(t, theme=themes.get(survivor(t.id), OTHER)) for t in registry]
+        return [
+            msgspec.structs.replace(t, theme=themes.get(survivor_of(t.id, by_id), OTHER)) for t in registry
+        ]
 
     def _clustered(self, topics: list[Topic], embed: Embed) -> list[list[Topic]]:
         """Ward's method on the topics' words. Between clusterings, a new topic joins the nearest theme."""

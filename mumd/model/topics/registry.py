@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from mumd.arrays import Floats, Ints
 from mumd.model.topics.components import Components
-from mumd.model.views import Event, Topic
+from mumd.model.views import Event, Topic, survivor_of
 
 _RECENT_HALF_LIFE = 10_000  # posts
 
@@ -106,9 +106,7 @@ class Registry:
     def _handed_over(self, components: Components, merged: list[int]) -> Components:
         """A merged topic's place goes to its survivor, unless that has one of its own."""
         for topic in set(merged) & set(components.ids.tolist()):
-            survivor, row = topic, components.row_of(topic)
-            while (later := self.entries[survivor].merged_into) is not None:
-                survivor = later
+            survivor, row = survivor_of(topic, self.entries), components.row_of(topic)
             if survivor not in components.ids:
                 mixture = components.mixture
                 components = components.with_topic(

@@ -97,7 +97,7 @@ class TopicModel:
         settings = settings.model_copy(update=parts["mixture"].facts)
         schedule = msgspec.convert(parts["schedule"].facts, Schedule)
         preset, registry = preset_of(settings.preset), Registry(register, schedule.posts)
-        embedding = Embedding(WordVectors.load(parts["embedding"]), lexicon, preset.plain_sums)
+        embedding = stored_embedding(parts, lexicon)
         components = registry.reconcile(Components.load(parts["mixture"], preset.pooling))
         return TopicModel(lexicon, settings, embedding, components, schedule, registry)
 
@@ -252,6 +252,11 @@ class TopicModel:
                 self._components.save().arrays, self._settings.model_dump(include={"preset", "topics"})
             )
         return Part(facts=msgspec.to_builtins(self._schedule))
+
+
+def stored_embedding(parts: dict[str, Part], lexicon: Lexicon) -> Embedding:
+    preset = preset_of(parts["mixture"].facts["preset"])
+    return Embedding(WordVectors.load(parts["embedding"]), lexicon, preset.plain_sums)
 
 
 def _known(posts: Posts, embedding: Embedding, unless_waiting: bool = False) -> tuple[Posts, Floats]:

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from mumd.errors import MumdError
 from mumd.model.parts import Publication
+from mumd.model.text.lexicon import Lexicon
 from mumd.model.themes.codebook import Codebook, check_topics, parse_codebook
 from mumd.model.themes.hierarchy import THEMES_PART, ThemeHierarchy
-from mumd.model.topics.space import TopicSpace
+from mumd.model.topics.topic_model import stored_embedding
 from mumd.state.functions.library import copy_catalogue
 from mumd.state.models.storage import decode_topic, publish, read_model, read_part
 from mumd.state.redis.client import Store
@@ -41,11 +42,11 @@ def set_codebook(store: Store, codebook: Codebook) -> list[str]:
                 publish(change, Publication(themes.save()))
                 return []
         return set_codebook(store, codebook)
-    space = TopicSpace.load(stored.parts)
+    embed = stored_embedding(stored.parts, Lexicon()).embed_texts
     with transaction(store) as change:
         registry = list(map(decode_topic, change.read("HVALS", change.keys.topics)))
-        registry = themes.describe(registry, space.embed)
+        registry = themes.describe(registry, embed)
         # A new epoch makes running workers reload, or the learner would put its old themes back.
         publish(change, Publication(themes.save(), registry, new_epoch=True))
     copy_catalogue(store)
-    return [word for entry in codebook.values() for word in entry.words if not space.embed([word]).any()]
+    return [word for entry in codebook.values() for word in entry.words if not embed([word]).any()]
